@@ -1,0 +1,26 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="sparkrules-learn",
+    version="0.1.0",
+    description="Short, readable IF-THEN classification rules from Spark DataFrames of any size",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    packages=find_packages(include=["sparkrules", "sparkrules.*"]),
+    package_data={"": ["py.typed", "*.lark", "*.html", "*.css"]},
+    python_requires=">=3.10",
+    install_requires=[
+        "numba>=0.59",
+        "numpy>=1.23.5",
+        "pandas>=1.5.3",
+        "pyarrow>=14",
+        "tqdm>=4.60",
+        "xxhash>=3",
+    ],
+    extras_require={
+        # An extra, because installing PySpark breaks a Databricks serverless session.
+        "spark": ["pyspark>=3.5"],
+    },
+)

@@ -1,0 +1,15 @@
+"""The one error that users' mistakes raise."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The data, an option or a model is not usable. The message names the cause in one line."""
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence naming the nearest known name, to end a message with. Empty if none is near."""
+    by_folded = {str(candidate).casefold(): candidate for candidate in known}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

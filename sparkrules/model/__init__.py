@@ -1,0 +1,1 @@
+"""Rules and everything done with them once learned. Knows nothing of training."""

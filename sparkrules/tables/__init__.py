@@ -1,0 +1,1 @@
+"""What pandas and Spark DataFrames have in common: names, types and values."""

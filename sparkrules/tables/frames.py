@@ -1,0 +1,86 @@
+"""Reading columns of a pandas or Spark DataFrame by their exact names."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from sparkrules.errors import InputError, suggestion
+from sparkrules.tables.types import ColumnType, arrow_type, is_supported, type_of_arrow
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import Column, DataFrame
+
+
+def is_spark(frame: Any) -> bool:
+    """True for a Spark DataFrame, false for a pandas one. Imports neither library."""
+    packages = {kind.__module__.split(".")[0] for kind in type(frame).__mro__ if kind.__name__ == "DataFrame"}
+    if "pandas" in packages:
+        return False
+    if "pyspark" in packages and hasattr(type(frame), "sparkSession"):
+        return True
+    raise InputError(
+        f"Expected a Spark or pandas DataFrame, not {type(frame).__module__}.{type(frame).__name__}."
+    )
+
+
+def column_names(frame: Any) -> list[str]:
+    """Names as text, because pandas also allows numbers."""
+    return [str(name) for name in frame.columns]
+
+
+def require_columns(frame: Any, names: Iterable[str], role: str = "column") -> None:
+    present = Counter(column_names(frame))
+    for name in names:
+        if not present[name]:
+            raise InputError(f"The table has no {role} {name!r}.{suggestion(name, present)}")
+        if present[name] > 1:
+            raise InputError(f"The table has {present[name]} columns named {name!r}. Rename or drop one.")
+
+
+def arrow_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pa.Array]:
+    """Columns of a pandas frame, each in the Arrow type of its column type, with NaN as null."""
+    positions = {name: position for position, name in enumerate(column_names(frame))}
+    return {name: _to_arrow(frame.iloc[:, positions[name]], name) for name in names}
+
+
+def _to_arrow(series: pd.Series, name: str) -> pa.Array:
+    try:
+        return standardize(pa.array(series, from_pandas=True))
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
+        raise InputError(f"Column {name!r} does not hold values of one usable type: {error}") from error
+
+
+def standardize(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One array in the Arrow type of its column type, with NaN as null. Unsupported types pass through."""
+    import pyarrow.compute as pc
+
+    if isinstance(values, pa.ChunkedArray):
+        values = values.combine_chunks()
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    column_type = type_of_arrow(values.type)
+    if is_supported(column_type) and values.type != arrow_type(column_type):
+        # Spark keeps microseconds, so finer timestamps are cut to agree with it.
+        values = pc.cast(values, options=pc.CastOptions(arrow_type(column_type), allow_time_truncate=True))
+    if pa.types.is_floating(values.type) and (is_nan := pc.is_nan(values)).true_count:
+        values = pc.if_else(is_nan, None, values)
+    return values
+
+
+def spark_types(frame: DataFrame) -> dict[str, ColumnType]:
+    """Every column's type. Text with a length or a collation is `string`."""
+    text = ("string", "varchar", "char", "void")
+    names = {field.name: field.dataType.simpleString() for field in frame.schema.fields}
+    return {name: "string" if kind.startswith(text) else kind for name, kind in names.items()}
+
+
+def spark_column(name: str) -> Column:
+    """The column of exactly this name, dots and backticks included."""
+    from pyspark.sql import functions as F
+
+    return F.col("`" + name.replace("`", "``") + "`")
