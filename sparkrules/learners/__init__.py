@@ -1,0 +1,1 @@
+"""Driver loops that turn counts into rules."""

@@ -1,0 +1,86 @@
+"""The options that every learner takes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any
+
+from sparkrules.errors import InputError, suggestion
+from sparkrules.model.rules import OPS
+
+
+def option(default: Any, help: str) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    label: str = option(None, "The column to predict.")
+    features: Sequence[str] | None = option(None, "The columns that rules may test. Default: all others.")
+    exclude: Sequence[str] = option((), "Columns that rules may not test.")
+    categorical: Sequence[str] = option((), "Number or date columns whose values are codes, with no order.")
+    target: Any = option(None, "Learn rules for this class alone.")
+    ops: Sequence[str] | None = option(None, "The operators that rules may use.")
+    weight: str | None = option(None, "A column that says how much each row matters.")
+    seed: int = option(0, "Decides the splits and samples.")
+    max_rules: int | None = option(None, "The most rules, not counting the default.")
+    max_conditions: int | None = option(None, "The most conditions in one rule.")
+    min_coverage: float | None = option(None, "The fewest rows a rule may decide; under 1, a share.")
+    collect_limit_mb: float = option(64, "Rows that fit in this are counted on the driver. Changes no rule.")
+    scratch_dir: str | None = option(None, "Where binned rows go if Spark refuses to cache them.")
+    progress: bool = option(True, "Show the progress of long work on standard error.")
+    trace: bool = option(False, "Record why each rule came out as it did.")
+
+    def __new__(cls, *args: Any, **options: Any) -> Any:
+        known = [declared.name for declared in fields(cls)]
+        for name in options:
+            if name not in known:
+                raise InputError(f"{cls.__name__} has no option {name!r}.{suggestion(name, known)}")
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        if self.label is None:
+            raise InputError("The option label is needed: the name of the column to predict.")
+        self.read_names("label", "weight", "scratch_dir")
+        self.read_name_lists("features", "exclude", "categorical", "ops")
+        for op in self.ops or ():
+            self.check_choice("ops", OPS, op)
+        self.check_number("seed", whole=True, low=-(2**63), high=2**63 - 1)
+        self.check_number("max_rules", whole=True, low=0, optional=True)
+        self.check_number("max_conditions", whole=True, low=1, optional=True)
+        self.check_number("min_coverage", low=0, optional=True)
+        self.check_number("collect_limit_mb", low=0)
+
+    def read_names(self, *options: str) -> None:
+        """Names as text: pandas also names columns by number."""
+        for name in options:
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, str(getattr(self, name)))
+
+    def read_name_lists(self, *options: str) -> None:
+        """Lists as tuples without repeats; one name alone is a list of one."""
+        for name in options:
+            given = getattr(self, name)
+            if given is not None:
+                listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+                object.__setattr__(self, name, tuple(dict.fromkeys(map(str, listed))))
+
+    def check_number(
+        self, name: str, *, low: float, high: float = math.inf, whole: bool = False, optional: bool = False
+    ) -> None:
+        value = getattr(self, name)
+        if value is None and optional:
+            return
+        is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+        if not (is_number and low <= value <= high):
+            bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+            kind = "whole number" if whole else "number"
+            raise InputError(f"The option {name} must be a {kind} {bounds}, not {value!r}.")
+
+    def check_choice(self, name: str, choices: Collection[str], value: Any) -> None:
+        if not isinstance(value, str) or value not in choices:
+            listed = ", ".join(map(repr, choices))
+            raise InputError(f"The option {name} takes {listed}, not {value!r}.{suggestion(value, choices)}")

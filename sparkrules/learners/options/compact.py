@@ -1,0 +1,42 @@
+"""The options of the default learner."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from sparkrules.errors import InputError
+from sparkrules.learners.options.common import Options, option
+
+if TYPE_CHECKING:
+    from sparkrules.model.rule_model import RuleModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompactOptions(Options):
+    min_precision: float | None = option(None, "The precision that every rule for the target must keep.")
+    max_alert_rate: float | None = option(None, "The largest share of rows that may be given the target.")
+    class_weight: str | Mapping[Any, float] | None = option(
+        None, "How much each class matters to the search: 'balanced', or a weight per class."
+    )
+    group: str | None = option(None, "A column, such as a card, whose rows are one piece of evidence.")
+    start_from: RuleModel | None = option(None, "A model whose rules are kept, and added to.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.read_names("group")
+        for name in ("min_precision", "max_alert_rate"):
+            self.check_number(name, low=0, high=1, optional=True)
+            if getattr(self, name) is not None and self.target is None:
+                raise InputError(f"The option {name} needs target, the class to flag.")
+        if isinstance(self.class_weight, Mapping):
+            for label, weight in self.class_weight.items():
+                if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
+                    raise InputError(f"The class_weight of {label!r} must be over 0, not {weight!r}.")
+        elif self.class_weight is not None:
+            self.check_choice("class_weight", ["balanced"], self.class_weight)
+        if self.start_from is not None and not hasattr(self.start_from, "rules"):
+            raise InputError("The option start_from takes a model, from RuleModel.load or RuleModel.parse.")
