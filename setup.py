@@ -11,6 +11,7 @@ setup(
     packages=find_packages(include=["sparkrules", "sparkrules.*"]),
     package_data={"": ["py.typed", "*.lark", "*.html", "*.css"]},
     python_requires=">=3.10",
+    entry_points={"console_scripts": ["sparkrules = sparkrules.command.main:run"]},
     install_requires=[
         "numba>=0.59",
         "numpy>=1.23.5",
