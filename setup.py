@@ -13,10 +13,13 @@ setup(
     python_requires=">=3.10",
     entry_points={"console_scripts": ["sparkrules = sparkrules.command.main:run"]},
     install_requires=[
+        "lark>=1.1",
+        "jinja2>=3",
         "numba>=0.59",
         "numpy>=1.23.5",
         "pandas>=1.5.3",
         "pyarrow>=14",
+        "sqlglot>=30",
         "tqdm>=4.60",
         "xxhash>=3",
     ],
