@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from sparkrules.tables.types import Value
 
 OPS = ("<", "<=", ">", ">=", "==", "!=", "in", "not in", "is null", "is not null")
+ORDER_OPS, SET_OPS, NULL_OPS = OPS[:4], OPS[6:8], OPS[8:]
+
+DEFAULT_ID = "default"
 
 ClassCounts = tuple[float, ...]
 """Rows of each class, in the order of the model's classes. Sums of weights where rows have weights."""
@@ -20,6 +23,18 @@ class Condition:
     op: str
     value: Value | tuple[Value, ...] | None = None
 
+    @property
+    def values(self) -> tuple[Value, ...]:
+        """The values it mentions, however many."""
+        if self.value is None:
+            return ()
+        return self.value if isinstance(self.value, tuple) else (self.value,)
+
+    def __str__(self) -> str:
+        from sparkrules.model.text.words import condition_text
+
+        return condition_text(self)
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -32,8 +47,18 @@ class Rule:
     """The rows that meet this rule, whatever the other rules do."""
     decided: ClassCounts | None = None
     """The rows for which this is the deciding rule."""
+    assumed: ClassCounts | None = None
+    """What scoring uses in place of counts between an edit and the next recount."""
+    weight: float | None = None
+    """The strength of its vote, in a model with weighted voting."""
+    comment: str = ""
 
     @property
     def size(self) -> int:
         """The comparisons a reader meets: each listed value counts as one."""
         return sum(len(test.value) if isinstance(test.value, tuple) else 1 for test in self.conditions)
+
+    def __str__(self) -> str:
+        from sparkrules.model.text.words import rule_text
+
+        return rule_text(self)

@@ -22,3 +22,9 @@ class Training:
     rows_fetched: int = 0
     trace: tuple[str, ...] = ()
     """With `trace=True`, why each rule came out as it did, a line per step."""
+
+    def __str__(self) -> str:
+        source = f" of {self.source}" if self.source else ""
+        lines = [f"{self.algorithm} on {self.rows:,} rows{source}"]
+        lines += [f"  {name}: {treatment}" for name, treatment in self.columns.items()]
+        return "\n".join(lines + [f"note: {note}" for note in self.notes])

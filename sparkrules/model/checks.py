@@ -1,0 +1,216 @@
+"""What makes a model valid, however it was made: learned, parsed, loaded or built in Python."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from sparkrules.errors import InputError, suggestion
+from sparkrules.measures import MEASURES
+from sparkrules.model.rules import (
+    DEFAULT_ID,
+    NULL_OPS,
+    OPS,
+    ORDER_OPS,
+    SET_OPS,
+    ClassCounts,
+    Condition,
+    Rule,
+)
+from sparkrules.model.text.words import HEADER_KEYS, value_text
+from sparkrules.model.values import as_type
+from sparkrules.tables.types import ColumnType, Value, arrow_type, is_supported
+
+if TYPE_CHECKING:
+    from sparkrules.model.rule_model import RuleModel
+
+CONFLICTS = ("first", "vote", "weighted", "counts")
+MAX_RULES = 10_000
+MAX_CLASSES = 2_000
+MAX_CONDITIONS = 2_000
+MAX_COUNT = 1e100
+ID = re.compile(r"\w[\w.-]{0,99}")
+
+
+def checked_fields(model: RuleModel) -> dict[str, Any]:
+    """The model's fields in their one canonical form, so that equal models compare equal."""
+    if len(model.rules) > MAX_RULES:
+        raise InputError(f"A model holds at most {MAX_RULES:,} rules, not {len(model.rules):,}.")
+    require_conflicts(model.conflicts, model.vote_measure)
+    classes = checked_classes(model.classes, model.label_type)
+    known = {label: label for label in classes}
+    rules = _with_ids([_checked_rule(rule, model, known) for rule in model.rules])
+    default_counts = _checked_counts(model.default_counts, len(classes))
+    table_counts = model.table_counts or _total([*(rule.decided for rule in rules), default_counts])
+    counted_rows = model.counted_rows or (model.training.rows if model.training else None)
+    return {
+        "classes": classes,
+        "rules": rules,
+        "columns": {test.column: model.columns[test.column] for rule in rules for test in rule.conditions},
+        "default": checked_class(model.default, model.label_type, known),
+        "default_counts": default_counts,
+        "default_assumed": _checked_counts(model.default_assumed, len(classes)),
+        "table_counts": _checked_counts(table_counts, len(classes)),
+        "weight": model.weight if table_counts else None,
+        "counted_rows": counted_rows if table_counts and model.weight is not None and counted_rows else None,
+        "comment": _checked_comment(model.comment),
+        "default_comment": _checked_comment(model.default_comment),
+    }
+
+
+def require_conflicts(conflicts: str, vote_measure: str | None = None) -> None:
+    if conflicts not in CONFLICTS:
+        raise InputError(
+            f"Conflicts are settled by one of {', '.join(CONFLICTS)}, not {conflicts!r}."
+            + suggestion(conflicts, CONFLICTS)
+        )
+    if vote_measure is None:
+        return
+    if conflicts != "weighted":
+        raise InputError(f"Only weighted voting takes a measure, and {conflicts!r} does not.")
+    # Entropy is the one measure for which more is worse.
+    usable = [name for name in MEASURES if name != "entropy"]
+    if vote_measure not in usable:
+        raise InputError(f"Votes are weighted by one of {', '.join(usable)}, not {vote_measure!r}.")
+
+
+def require_type(name: str, column_type: ColumnType) -> None:
+    try:
+        arrow_type(column_type)
+    except (KeyError, ValueError):
+        raise InputError(f"Column {name!r} has type {column_type}, which rules cannot test.") from None
+
+
+def checked_classes(classes: Iterable[Any], label_type: ColumnType) -> tuple[Value, ...]:
+    if not is_supported(label_type):
+        raise InputError(f"A label cannot have type {label_type}.")
+    values = [as_type(label, label_type) for label in classes]
+    if not 0 < len(values) <= MAX_CLASSES:
+        raise InputError(f"A model has 1 to {MAX_CLASSES:,} classes, not {len(values):,}.")
+    try:
+        stored = pa.array(values, arrow_type(label_type)).to_pylist()
+    except (pa.ArrowException, ValueError, OverflowError) as error:
+        raise InputError(f"The classes do not fit the label's type, {label_type}: {error}") from error
+    if stored != values:
+        raise InputError(f"The classes do not fit the label's type, {label_type}.")
+    label, times = Counter(values).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"The class {value_text(label)} is listed twice.")
+    return tuple(stored if label_type.startswith("decimal") else values)
+
+
+def checked_class(label: Any, label_type: ColumnType, classes: Mapping[Value, Value]) -> Value:
+    value = as_type(label, label_type)
+    if value not in classes:
+        raise InputError(f"{value_text(value)} is not one of the classes.{suggestion(value, classes)}")
+    return classes[value]
+
+
+def checked_conditions(tests: Sequence[Condition], types: Mapping[str, ColumnType]) -> tuple[Condition, ...]:
+    if len(tests) > MAX_CONDITIONS:
+        raise InputError(f"A rule holds at most {MAX_CONDITIONS:,} conditions, not {len(tests):,}.")
+    return tuple(_checked_condition(test, types) for test in tests)
+
+
+def _checked_condition(test: Condition, types: Mapping[str, ColumnType]) -> Condition:
+    column, op = test.column, test.op
+    if column not in types:
+        raise InputError(f"There is no column {column!r}.{suggestion(column, types)}")
+    require_type(column, types[column])
+    if op not in OPS:
+        raise InputError(f"{op!r} is not one of the operators {', '.join(OPS)}.")
+    if op in NULL_OPS:
+        return Condition(column, op)
+    if op in ORDER_OPS and types[column] in ("string", "boolean"):
+        raise InputError(f"Column {column!r} has type {types[column]}, which has no order to test with {op}.")
+    given: Any = test.value
+    if op in SET_OPS and not (isinstance(given, tuple | list) and given):
+        raise InputError(f"`{op}` on column {column!r} needs a list of at least one value.")
+    try:
+        values = tuple(as_type(value, types[column]) for value in (given if op in SET_OPS else [given]))
+    except InputError as error:
+        raise InputError(f"Column {column!r} has type {types[column]}, and {error}.") from error
+    return Condition(column, op, values if op in SET_OPS else values[0])
+
+
+def _checked_rule(rule: Rule, model: RuleModel, classes: Mapping[Value, Value]) -> Rule:
+    weight = 1.0 if rule.weight is None else checked_amount(rule.weight)
+    return Rule(
+        checked_conditions(rule.conditions, model.columns),
+        checked_class(rule.label, model.label_type, classes),
+        rule.id and checked_id(rule.id),
+        _checked_counts(rule.covered, len(classes)),
+        _checked_counts(rule.decided, len(classes)),
+        _checked_counts(rule.assumed, len(classes)),
+        float(weight) if model.conflicts == "weighted" else None,
+        _checked_comment(rule.comment),
+    )
+
+
+def checked_id(rule_id: str) -> str:
+    if not ID.fullmatch(rule_id):
+        raise InputError(f"A rule's id is up to 100 letters, digits, '_', '.' and '-', unlike {rule_id!r}.")
+    if rule_id.lower() in (DEFAULT_ID, *HEADER_KEYS):
+        raise InputError(f"{rule_id!r} is reserved and cannot be a rule's id.")
+    return rule_id
+
+
+def checked_amount(amount: Any) -> float:
+    number = float(amount)
+    if not 0 <= number <= MAX_COUNT:
+        raise InputError(f"Counts and vote weights lie between 0 and {MAX_COUNT}, unlike {number}.")
+    return int(number) if number.is_integer() and number < 1e15 else number
+
+
+def _checked_counts(counts: Sequence[float] | None, classes: int) -> ClassCounts | None:
+    if counts is None:
+        return None
+    if len(counts) != classes:
+        raise InputError(f"Expected a count for each of {classes} classes, not {len(counts)}.")
+    return tuple(checked_amount(count) if count else 0 for count in counts)
+
+
+def _total(parts: list[Any]) -> ClassCounts | None:
+    if None in parts:
+        return None
+    return tuple(float(f"{math.fsum(counts):.15g}") for counts in zip(*parts, strict=True))
+
+
+def _checked_comment(comment: str) -> str:
+    return "\n".join(line.strip() for line in comment.strip().splitlines())
+
+
+def _with_ids(rules: list[Rule]) -> tuple[Rule, ...]:
+    taken = Counter(rule.id for rule in rules if rule.id)
+    for rule_id, times in taken.most_common(1):
+        if times > 1:
+            raise InputError(f"Two rules have the id {rule_id!r}.")
+    named = []
+    for rule in rules:
+        rule_id = rule.id
+        if not rule_id:
+            rule_id = stem = _content_id(rule)
+            while taken[rule_id]:
+                taken[stem] += 1
+                rule_id = f"{stem}-{taken[stem]}"
+            taken[rule_id] += 1
+        named.append(replace(rule, id=rule_id))
+    return tuple(named)
+
+
+def content(rule: Rule) -> str:
+    """What a rule says, whatever the order of its conditions and of their values."""
+    tests = sorted([test.column, test.op, *sorted(map(value_text, test.values))] for test in rule.conditions)
+    return ascii([tests, value_text(rule.label)])
+
+
+def _content_id(rule: Rule) -> str:
+    """The same rule gets the same id when it is learned again."""
+    return "r" + hashlib.sha256(content(rule).encode()).hexdigest()[:6]

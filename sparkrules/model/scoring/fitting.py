@@ -1,0 +1,105 @@
+"""Restating conditions for the types a table really has, so that no engine casts in its own way.
+
+A column may have another type than at training: pandas turns integers with gaps into doubles, and
+a CSV reader may pick a narrower type. The result is exactly what the printed rule says, or an error.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from sparkrules.errors import InputError
+from sparkrules.model.rules import ORDER_OPS, SET_OPS, Condition
+from sparkrules.model.values import EXACT_IN_DOUBLE, as_decimal, kind, plain_text
+from sparkrules.tables.types import FLOATS, INTEGERS, TIMESTAMPS, ColumnType, arrow_type, is_number
+
+if TYPE_CHECKING:
+    from sparkrules.model.rule_model import RuleModel
+
+
+def reading_types(model: RuleModel, found: Mapping[str, ColumnType | None]) -> dict[str, ColumnType]:
+    """The type in which to read each tested column. `found` has None for a column of nothing but nulls."""
+    compared = {test.column for rule in model.rules for test in rule.conditions if test.values}
+    types = {}
+    for name, learned in model.columns.items():
+        actual = found[name] or learned
+        if name in compared:
+            require_comparable(name, learned, actual)
+        types[name] = learned if kind(actual) == kind(learned) == "date" else actual
+    return types
+
+
+def require_comparable(name: str, learned: ColumnType, actual: ColumnType) -> None:
+    if kind(actual) == kind(learned):
+        return
+    advice = f"Cast it to {learned}."
+    if {actual, learned} <= {"date", *TIMESTAMPS}:
+        advice = "Only one of the two has a time zone, so convert the column with the zone you mean."
+    raise InputError(f"Column {name!r} has type {actual}, but the model knows it as {learned}. {advice}")
+
+
+def fitted_conditions(model: RuleModel, types: Mapping[str, ColumnType]) -> list[list[Condition]]:
+    """Each rule's conditions, with values that the columns can hold. `in ()` is met by no row."""
+    return [[_fitted(test, types[test.column]) for test in rule.conditions] for rule in model.rules]
+
+
+def _fitted(test: Condition, column_type: ColumnType) -> Condition:
+    if not test.values or not is_number(column_type):
+        return test
+    if column_type in FLOATS:
+        doubles = tuple(_as_double(test.column, value) for value in test.values)
+        return Condition(test.column, test.op, doubles if test.op in SET_OPS else doubles[0])
+    grid = _Grid(column_type)
+    if test.op in ORDER_OPS:
+        return _fitted_bound(test, grid)
+    steps = [grid.steps(value) for value in test.values]
+    held = tuple(grid.value(int(n)) for n in steps if grid.lowest <= n <= grid.highest and n == int(n))
+    if not held:
+        return _always(test.column, test.op in ("!=", "not in"))
+    return Condition(test.column, test.op, held if test.op in SET_OPS else held[0])
+
+
+def _as_double(column: str, value: Any) -> float:
+    if isinstance(value, float):
+        return value
+    if abs(value) >= EXACT_IN_DOUBLE or as_decimal(float(value)) != value:
+        raise InputError(
+            f"Column {column!r} holds floating-point numbers, which lack the digits to be compared with"
+            f" {plain_text(value)}. Read it as integers or decimals (in pandas, Int64)."
+        )
+    return float(value)
+
+
+class _Grid:
+    """The values of an integer or decimal type: whole numbers of its smallest step."""
+
+    def __init__(self, column_type: ColumnType) -> None:
+        stored = arrow_type(column_type)
+        self.is_integer = column_type in INTEGERS
+        self.scale = 0 if self.is_integer else stored.scale
+        self.highest = (2 ** (stored.bit_width - 1) if self.is_integer else 10**stored.precision) - 1
+        self.lowest = -self.highest - self.is_integer
+
+    def steps(self, value: Any) -> Fraction | float:
+        exact = as_decimal(value)
+        return Fraction(exact) * 10**self.scale if exact.is_finite() else float(exact)
+
+    def value(self, steps: int) -> int | Decimal:
+        return steps if self.is_integer else Decimal(f"{steps}e-{self.scale}")
+
+
+def _fitted_bound(test: Condition, grid: _Grid) -> Condition:
+    steps = grid.steps(test.value)
+    if not grid.lowest <= steps <= grid.highest:
+        return _always(test.column, (steps > grid.highest) == (test.op in ("<", "<=")))
+    rounded = math.floor(steps) if test.op in (">", "<=") else math.ceil(steps)
+    return Condition(test.column, test.op, grid.value(rounded))
+
+
+def _always(column: str, met: bool) -> Condition:
+    """Met by every value that is present, or by none."""
+    return Condition(column, "is not null") if met else Condition(column, "in", ())

@@ -1,0 +1,1 @@
+"""A model as SQL, both for export and for scoring in Spark."""

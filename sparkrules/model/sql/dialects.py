@@ -1,0 +1,158 @@
+"""Names, values and conditions in SQL.
+
+sqlglot spells whatever differs between dialects: quoting, escapes, types and functions. What joins
+those pieces is standard SQL, written as text so that each rule keeps to one line.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, datetime
+
+from sqlglot import Dialect, exp
+
+from sparkrules.errors import InputError, suggestion
+from sparkrules.model.rules import SET_OPS, Condition
+from sparkrules.model.values import plain_text
+from sparkrules.tables.types import FLOATS, ColumnType, Value
+
+DIALECTS = ("spark", "databricks", "postgres", "duckdb", "sqlite", "snowflake", "bigquery")
+_SPARKS = ("spark", "databricks")
+
+# One CASE of a few hundred rules overflows Spark's code generation.
+RULES_PER_CASE = 50
+# Engines limit the depth of an expression and the arguments of a function.
+_GROUP = 32
+_SAFE_DECIMAL_LENGTH = 15
+_OPERATORS = {"==": "=", "!=": "<>"}
+# Engines order NaN above every number, so only these tests could wrongly pass it.
+_PASSED_BY_NAN = (">", ">=", "!=", "not in", "is not null")
+# Dialects disagree on escapes for control characters, and Spark substitutes `${...}` even inside quotes.
+_TEXT_BREAKS = re.compile(r"([\x00-\x1f])|(?<=\$)(?=\{)")
+
+
+def _grouped(terms: Sequence[str], join: Callable[[Sequence[str]], str]) -> Sequence[str]:
+    while len(terms) > _GROUP:
+        terms = [join(terms[start : start + _GROUP]) for start in range(0, len(terms), _GROUP)]
+    return terms
+
+
+def joined(operator: str, terms: Sequence[str]) -> str:
+    """`a + b + ...` as a shallow tree."""
+    return operator.join(_grouped(terms, lambda group: f"({operator.join(group)})"))
+
+
+def call(function: str, arguments: Sequence[str], separator: str = ", ") -> str:
+    """A call of an associative function such as COALESCE, with any number of arguments."""
+
+    def join(group: Sequence[str]) -> str:
+        return f"{function}({separator.join(group)})" if len(group) > 1 else group[0]
+
+    return join(_grouped(arguments, join))
+
+
+def first_of(branches: Sequence[tuple[str, str]], otherwise: str, size: int = RULES_PER_CASE) -> str:
+    """The result of the first branch whose test holds."""
+    if not branches:
+        return otherwise
+    lines = [f"  WHEN {test} THEN {result}" for test, result in branches]
+    groups = [lines[start : start + size] for start in range(0, len(lines), size)]
+    groups[-1].append(f"  ELSE {otherwise}")
+    return call("COALESCE", ["\n".join(["CASE", *group, "END"]) for group in groups])
+
+
+class SqlWriter:
+    def __init__(self, dialect: str) -> None:
+        self.dialect = str(dialect).lower().replace("postgresql", "postgres")
+        if self.dialect not in DIALECTS:
+            raise InputError(
+                f"The SQL dialect is one of {', '.join(DIALECTS)}, not {dialect!r}."
+                + suggestion(dialect, DIALECTS)
+            )
+        self._generator = Dialect.get_or_raise(self.dialect).generator()
+
+    def _sql(self, expression: exp.Expr) -> str:
+        return self._generator.generate(expression, copy=False)
+
+    def name(self, column: str) -> str:
+        if self.dialect == "bigquery" and re.search(r"[`\\.\x00-\x1f]", column):
+            raise InputError(f"BigQuery does not allow the column name {column!r}.")
+        quoted = self._sql(exp.to_identifier(column, quoted=True))
+        return f"IDENTIFIER({self.text(quoted)})" if self.dialect in _SPARKS and "${" in column else quoted
+
+    def text(self, value: str) -> str:
+        pieces = _TEXT_BREAKS.split(value)
+        terms = [
+            self._sql(exp.func("CHR", ord(piece)) if index % 2 else exp.Literal.string(piece))
+            for index, piece in enumerate(pieces)
+            if piece or len(pieces) == 1
+        ]
+        return f"({joined(' || ', terms)})" if len(terms) > 1 else terms[0]
+
+    def cast(self, operand: str, type_name: str) -> str:
+        return f"CAST({operand} AS {self._sql(exp.DataType.build(type_name))})"
+
+    def literal(self, value: Value) -> str:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, bool):
+            return self._sql(exp.Boolean(this=value))
+        if isinstance(value, date):
+            return self._moment(value)
+        return self._double(value) if isinstance(value, float) else plain_text(value)
+
+    def _double(self, value: float) -> str:
+        digits = plain_text(value)
+        if math.isinf(value):
+            if self.dialect == "sqlite":
+                return digits.replace("inf", "9e999")
+            return self.cast(self.text(digits), "double")
+        # Without an exponent a literal is a decimal, and a long one can round to the wrong double.
+        return digits if "e" in digits or len(digits) <= _SAFE_DECIMAL_LENGTH else digits + "e0"
+
+    def _moment(self, value: date) -> str:
+        if self.dialect == "sqlite":
+            return self.text(plain_text(value).removesuffix("+00:00"))
+        if not isinstance(value, datetime):
+            type_name = "date"
+        elif self.dialect in _SPARKS:
+            type_name = "timestampltz" if value.tzinfo else "timestampntz"
+        else:
+            type_name = "timestamptz" if value.tzinfo else "timestamp"
+        return self.cast(self.text(plain_text(value)), type_name)
+
+    def greatest(self, arguments: Sequence[str], separator: str = ", ") -> str:
+        return call("MAX" if self.dialect == "sqlite" else "GREATEST", arguments, separator)
+
+    def conjunction(self, tests: Sequence[Condition], types: Mapping[str, ColumnType]) -> str:
+        """True where a row meets every test. Elsewhere it is false or null."""
+        terms = [self._condition(test, types[test.column]) for test in tests]
+        guarded = dict.fromkeys(test.column for test in tests if test.op in _PASSED_BY_NAN)
+        terms += [f"NOT {nan}" for name in guarded if (nan := self._is_nan(name, types[name]))]
+        return joined(" AND ", terms) or self.literal(True)
+
+    def _condition(self, test: Condition, column_type: ColumnType) -> str:
+        column = self.name(test.column)
+        if test.op == "is null" and (nan := self._is_nan(test.column, column_type)):
+            return f"({column} IS NULL OR {nan})"
+        if test.value is None:
+            return f"{column} {test.op.upper()}"
+        if not test.values:
+            return self.literal(False)
+        if column_type == "float":
+            column = self.cast(column, "double")
+        values = ", ".join(map(self.literal, test.values))
+        if test.op not in SET_OPS:
+            return f"{column} {_OPERATORS.get(test.op, test.op)} {values}"
+        # A long list becomes a hash set, in which negative zero is not zero.
+        operand = f"{column} + 0" if column_type in FLOATS and 0 in test.values else column
+        return f"{operand} {test.op.upper()} ({values})"
+
+    def _is_nan(self, name: str, column_type: ColumnType) -> str | None:
+        if column_type not in FLOATS or self.dialect == "sqlite":  # SQLite stores NaN as null.
+            return None
+        if self.dialect in ("postgres", "snowflake"):
+            return f"({self.name(name)} = {self.cast(self.text('NaN'), 'double')})"
+        return f"{'IS_NAN' if self.dialect == 'bigquery' else 'ISNAN'}({self.name(name)})"

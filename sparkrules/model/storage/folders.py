@@ -1,0 +1,155 @@
+"""A model's folder on the local disk or wherever Spark can write.
+
+Both kinds write a file under a hidden name and then rename it, so a visible file is a whole one.
+Neither ever deletes.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sparkrules.errors import InputError
+from sparkrules.tables.types import type_of_arrow
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+VERSION_FILES = "version=v*/*.parquet"
+MAX_FILE_BYTES = 256 * 2**20
+_HIDDEN = ("_", ".")
+
+
+class Folder(Protocol):
+    failures: tuple[type[Exception], ...]
+    """What the storage raises when it cannot do as asked."""
+
+    def version_files(self) -> list[str]:
+        """Paths such as `version=v000001-ab/rules.parquet`."""
+
+    def is_free(self) -> bool:
+        """Nothing is there but, at most, hidden files and empty folders."""
+
+    def read(self, file: str) -> bytes | None:
+        """None if the file is over the size limit."""
+
+    def write(self, version: str, table: pa.Table) -> None: ...
+
+
+def open_folder(path: str | os.PathLike[str], spark: SparkSession | None) -> Folder:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
+        raise InputError(f"A model's path is the name of a folder, not {path!r}.")
+    text = os.path.expanduser(path)  # noqa: PTH111 (Path would collapse the slashes of a URL)
+    if session := spark or _active_session():
+        return SparkFolder(text, session)
+    if text.startswith("file:"):
+        return LocalFolder(Path(urlsplit(text).path))
+    if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:/", text):
+        raise InputError(
+            f"{text} is not a local path, so it needs a Spark session. Start one or pass spark=."
+        )
+    return LocalFolder(Path(text))
+
+
+def _active_session() -> SparkSession | None:
+    if "pyspark.sql" not in sys.modules:
+        return None
+    from pyspark.errors import PySparkException
+    from pyspark.sql import SparkSession
+
+    try:
+        return SparkSession.active()
+    except PySparkException:
+        return None
+
+
+class LocalFolder:
+    failures: tuple[type[Exception], ...] = (OSError,)
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def version_files(self) -> list[str]:
+        files = (file for file in self._root.glob(VERSION_FILES) if not file.name.startswith(_HIDDEN))
+        return [file.relative_to(self._root).as_posix() for file in files]
+
+    def is_free(self) -> bool:
+        nearest = next(path for path in (self._root, *self._root.absolute().parents) if path.exists())
+        return nearest.is_dir() and (nearest != self._root or not self._has_files(self._root))
+
+    def _has_files(self, folder: Path) -> bool:
+        visible = (path for path in folder.iterdir() if not path.name.startswith(_HIDDEN))
+        return any(path.is_symlink() or not path.is_dir() or self._has_files(path) for path in visible)
+
+    def read(self, file: str) -> bytes | None:
+        path = self._root / file
+        return path.read_bytes() if path.stat().st_size <= MAX_FILE_BYTES else None
+
+    def write(self, version: str, table: pa.Table) -> None:
+        folder = self._root / version
+        folder.mkdir(parents=True)
+        with (folder / "_writing").open("wb") as file:
+            pq.write_table(table, file)
+            file.flush()
+            os.fsync(file.fileno())
+        (folder / "_writing").rename(folder / "rules.parquet")
+
+
+class SparkFolder:
+    def __init__(self, root: str, spark: SparkSession) -> None:
+        self._root, self._spark = root.rstrip("/") or root, spark
+        # Classic Spark, Connect and py4j share no narrower base class.
+        self.failures: tuple[type[Exception], ...] = (Exception,)
+
+    def _files(self, pattern: str) -> DataFrame:
+        literal_root = re.sub(r"([\\*?\[\]{}])", r"\\\1", self._root)
+        reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", "true")
+        return reader.load(literal_root + pattern)
+
+    def _list(self, pattern: str) -> list[str]:
+        from pyspark.errors import AnalysisException
+
+        try:
+            return self._files(pattern).inputFiles()
+        except AnalysisException as error:
+            if "PATH_NOT_FOUND" in str(error):
+                return []
+            raise
+
+    def version_files(self) -> list[str]:
+        return [unquote("/".join(uri.split("/")[-2:])) for uri in self._list(f"/{VERSION_FILES}")]
+
+    def is_free(self) -> bool:
+        return not self._list("")
+
+    def read(self, file: str) -> bytes | None:
+        # Spark skips an empty file, so no row means no content.
+        for row in (
+            self._files(f"/{file}").selectExpr(f"IF(length <= {MAX_FILE_BYTES}, content, NULL)").collect()
+        ):
+            return None if row[0] is None else bytes(row[0])
+        return b""
+
+    def write(self, version: str, table: pa.Table) -> None:
+        """The rows travel as one JSON literal: `createDataFrame` would start a Python worker."""
+        from pyspark.sql import functions as F
+
+        rows = F.from_json(F.lit(json.dumps(table.to_pylist())), _ddl(pa.list_(pa.struct(table.schema))))
+        frame = self._spark.range(1, numPartitions=1).select(F.inline(rows))
+        frame.write.option("maxRecordsPerFile", 0).parquet(f"{self._root}/{version}", compression="snappy")
+
+
+def _ddl(data_type: pa.DataType) -> str:
+    if pa.types.is_list(data_type):
+        return f"array<{_ddl(data_type.value_type)}>"
+    if pa.types.is_struct(data_type):
+        return "struct<" + ",".join(f"`{field.name}`:{_ddl(field.type)}" for field in data_type) + ">"
+    return type_of_arrow(data_type)

@@ -1,0 +1,103 @@
+"""Saving adds a version; loading takes the newest. Nothing is ever deleted or rewritten."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sparkrules.errors import InputError
+from sparkrules.model.checks import MAX_RULES
+from sparkrules.model.rule_model import Path, RuleModel
+from sparkrules.model.storage.folders import MAX_FILE_BYTES, Folder, open_folder
+from sparkrules.model.storage.records import from_table, to_table
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# The number orders saves without trusting a clock. The random part keeps simultaneous saves apart.
+_VERSION_FILE = re.compile(r"(version=v(\d{8})-[0-9a-f]{8})/[^/]+")
+_MAX_VALUES = 64_000_000
+_MALFORMED = (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+
+
+@contextmanager
+def _reporting(action: str, failures: tuple[type[Exception], ...]) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except failures as error:
+        # py4j puts the cause on the second line.
+        cause = " ".join(line.strip() for line in str(error).strip().splitlines()[:2])
+        raise InputError(f"Cannot {action}: {cause[:400]}") from error
+
+
+def _versions(folder: Folder) -> list[re.Match[str]]:
+    """Oldest first."""
+    return [match for file in sorted(folder.version_files()) if (match := _VERSION_FILE.fullmatch(file))]
+
+
+def _next_number(folder: Folder, path: Path, overwrite: bool) -> int:
+    versions = _versions(folder)
+    # A save that finishes between the two listings is a model, not a stranger's files.
+    if not versions and not folder.is_free() and not (versions := _versions(folder)):
+        raise InputError(f"{path} already holds something that is not a model. Choose another path.")
+    if versions and not overwrite:
+        raise InputError(f"{path} already holds a model. To replace it, use overwrite=True (--overwrite).")
+    return int(versions[-1][2]) + 1 if versions else 1
+
+
+def check_save(path: Path, overwrite: bool, spark: SparkSession | None) -> None:
+    folder = open_folder(path, spark)
+    with _reporting(f"save a model to {path}", folder.failures):
+        _next_number(folder, path, overwrite)
+
+
+def save(model: RuleModel, path: Path, overwrite: bool, spark: SparkSession | None) -> None:
+    folder, table = open_folder(path, spark), to_table(model)
+    with _reporting(f"save the model to {path}", folder.failures):
+        version = f"version=v{_next_number(folder, path, overwrite):08d}-{secrets.token_hex(4)}"
+        folder.write(version, table)
+        if version not in (match[1] for match in _versions(folder)):
+            raise InputError(
+                f"The model written to {path} cannot be found there. On a cluster, use a path that the"
+                " driver and the executors share."
+            )
+
+
+def load(path: Path, spark: SparkSession | None) -> RuleModel:
+    folder = open_folder(path, spark)
+    with _reporting(f"load a model from {path}", folder.failures):
+        versions = _versions(folder)
+    if not versions:
+        raise InputError(f"There is no complete saved model at {path}.")
+    action = f"load the model {path}/{versions[-1][0]}"
+    with _reporting(action, folder.failures):
+        content = folder.read(versions[-1][0])
+    try:
+        return from_table(_read_table(content))
+    except InputError as error:
+        raise InputError(f"Cannot {action}: {str(error).rstrip('.')}.") from error
+    except _MALFORMED as error:
+        raise InputError(f"Cannot {action}: the file is truncated or damaged.") from error
+
+
+def _read_table(content: bytes | None) -> pa.Table:
+    if content is None:
+        raise InputError(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB")
+    file = pq.ParquetFile(pa.BufferReader(content))
+    groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+    if (
+        file.metadata.num_rows > MAX_RULES + 1
+        or sum(chunk.total_uncompressed_size for chunk in chunks) > MAX_FILE_BYTES
+        or sum(chunk.num_values for chunk in chunks) > _MAX_VALUES
+    ):
+        raise InputError("it holds more than any model does")
+    return file.read(use_threads=False)

@@ -1,0 +1,78 @@
+"""Names, values, conditions and rules as the printed form spells them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+
+from sparkrules.errors import InputError
+from sparkrules.model.rules import NULL_OPS, SET_OPS, Condition, Rule
+from sparkrules.model.values import plain_text
+from sparkrules.tables.types import Value
+
+HEADER_KEYS = ("label", "classes", "columns", "conflicts", "counts", "note")
+
+_RESERVED = {"if", "then", "else", "and", "or", "not", "in", "is", "null", "true", "false", "inf"}
+_BARE_NAME = re.compile(r"[^\W\d]\w*")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|U0010[0-9a-fA-F]{4}|.)")
+_NAMED_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
+_UNESCAPED = {name: char for char, name in _NAMED_ESCAPES.items()} | {char: char for char in "\\'\"`"}
+
+
+def visible(text: str) -> str:
+    """One line, with an escape for each character that a reader could not see."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else _escape(c) for c in text)
+
+
+def _escape(char: str) -> str:
+    code = ord(char)
+    return "\\" + _NAMED_ESCAPES.get(char, f"u{code:04x}" if code <= 0xFFFF else f"U{code:08x}")
+
+
+def quoted(text: str, quote: str) -> str:
+    return quote + visible(text.replace("\\", "\\\\").replace(quote, "\\" + quote)) + quote
+
+
+def unquoted(token: str) -> str:
+    def unescape(match: re.Match[str]) -> str:
+        if len(match[1]) > 1:
+            return chr(int(match[1][1:], 16))
+        if match[1] not in _UNESCAPED:
+            raise InputError(f"{match[0]} is not an escape. Write a backslash as \\\\.")
+        return _UNESCAPED[match[1]]
+
+    return _ESCAPE.sub(unescape, token[1:-1])
+
+
+def name_text(name: str) -> str:
+    bare = _BARE_NAME.fullmatch(name) and name.casefold() not in _RESERVED and name.isprintable()
+    return name if bare else quoted(name, "`")
+
+
+def value_text(value: Value) -> str:
+    if isinstance(value, str):
+        return quoted(value, "'")
+    if isinstance(value, date):
+        return f"{'timestamp' if isinstance(value, datetime) else 'date'} '{plain_text(value)}'"
+    return plain_text(value)
+
+
+def condition_text(test: Condition) -> str:
+    start = f"{name_text(test.column)} {test.op}"
+    if test.op in NULL_OPS:
+        return start
+    values = ", ".join(map(value_text, test.values))
+    return f"{start} ({values})" if test.op in SET_OPS else f"{start} {values}"
+
+
+def conditions_text(tests: Iterable[Condition]) -> str:
+    return " AND ".join(map(condition_text, tests)) or "true"
+
+
+def outcome_text(value: Value, label: str | None = None) -> str:
+    return value_text(value) if label is None else f"{name_text(label)} = {value_text(value)}"
+
+
+def rule_text(rule: Rule, label: str | None = None) -> str:
+    return f"IF {conditions_text(rule.conditions)} THEN {outcome_text(rule.label, label)}"
