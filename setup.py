@@ -20,7 +20,6 @@ setup(
         "pandas>=1.5.3",
         "pyarrow>=14",
         "sqlglot>=30",
-        "tqdm>=4.60",
         "xxhash>=3",
     ],
     extras_require={

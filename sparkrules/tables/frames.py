@@ -21,7 +21,7 @@ def is_spark(frame: Any) -> bool:
     packages = {kind.__module__.split(".")[0] for kind in type(frame).__mro__ if kind.__name__ == "DataFrame"}
     if "pandas" in packages:
         return False
-    if "pyspark" in packages and hasattr(type(frame), "sparkSession"):
+    if "pyspark" in packages and not type(frame).__module__.startswith("pyspark.pandas"):
         return True
     raise InputError(
         f"Expected a Spark or pandas DataFrame, not {type(frame).__module__}.{type(frame).__name__}."
@@ -30,7 +30,7 @@ def is_spark(frame: Any) -> bool:
 
 def column_names(frame: Any) -> list[str]:
     """Names as text, because pandas also allows numbers."""
-    return [str(name) for name in frame.columns]
+    return frame.columns if is_spark(frame) else [str(name) for name in frame.columns]
 
 
 def require_columns(frame: Any, names: Iterable[str], role: str = "column") -> None:

@@ -1,0 +1,1 @@
+"""Each value becomes a small integer, once; literals test those integers."""

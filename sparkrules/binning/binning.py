@@ -1,0 +1,103 @@
+"""The bins of all columns side by side, and the way between users' values and codes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from sparkrules.binning.categories import CategoryBins
+from sparkrules.binning.literals import IS_NULL, NOT_NULL, Conjunction, simplify
+from sparkrules.binning.ordered import OrderedBins
+from sparkrules.compiled import compiled, map_in_threads
+from sparkrules.model.rules import Condition
+
+ColumnBins = OrderedBins | CategoryBins
+ROWS_WORTH_THREADS = 20_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where counts go: the bin of code `c` in column `j` is at `offsets[j] + c`."""
+
+    offsets: np.ndarray
+    coarse: np.ndarray
+    """Per bin: its coarse code."""
+    classes: int
+
+    @property
+    def columns(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def coarse_offsets(self) -> np.ndarray:
+        return np.concatenate(([0], np.cumsum(self.coarse[self.offsets[1:] - 1] + 1, dtype=np.int64)))
+
+
+@dataclass(frozen=True)
+class Binning:
+    columns: Sequence[ColumnBins]
+    classes: int
+    ops: Collection[str]
+
+    @cached_property
+    def layout(self) -> Layout:
+        offsets = np.cumsum([0, *(len(column.flags) for column in self.columns)])
+        return Layout(offsets, np.concatenate([column.coarse for column in self.columns]), self.classes)
+
+    @cached_property
+    def flags(self) -> np.ndarray:
+        """Per bin: the literals that may name it."""
+        flags = np.concatenate([column.flags for column in self.columns]).astype(np.uint16)
+        null_tests = ("is null" in self.ops) << IS_NULL | ("is not null" in self.ops) << NOT_NULL
+        flags[self.layout.offsets[:-1]] = null_tests
+        return flags
+
+    @cached_property
+    def coarse_bins(self) -> np.ndarray:
+        """Per coarse bin: the last bin in it, whose threshold and flags are the coarse bin's."""
+        layout = self.layout
+        places = layout.coarse + np.repeat(layout.coarse_offsets[:-1], np.diff(layout.offsets))
+        return np.flatnonzero(np.diff(places, append=places[-1] + 1))
+
+    def encode(self, table: Mapping[str, pa.Array], labels: np.ndarray, threads: bool = False) -> np.ndarray:
+        """A row of codes for each row, with its class last."""
+        by_column = np.empty((len(self.columns) + 1, len(labels)), np.uint16)
+        by_column[-1] = labels
+
+        def encode_column(position: int) -> None:
+            column = self.columns[position]
+            column.encode(table[column.name], by_column[position])
+
+        spread = map_in_threads if threads and len(labels) > ROWS_WORTH_THREADS else map
+        list(spread(encode_column, range(len(self.columns))))
+        return transposed(by_column)
+
+    def conditions(self, rule: Conjunction) -> tuple[Condition, ...]:
+        conditions = []
+        for test in simplify(rule):
+            column = self.columns[test.column]
+            if test.op in (IS_NULL, NOT_NULL):
+                conditions.append(Condition(column.name, "is null" if test.op == IS_NULL else "is not null"))
+            else:
+                conditions += column.conditions(test)
+        return tuple(conditions)
+
+
+@compiled
+def transposed(matrix: np.ndarray) -> np.ndarray:
+    """Tile by tile, to stay in the cache."""
+    result = np.empty((matrix.shape[1], matrix.shape[0]), matrix.dtype)
+    for top in range(0, matrix.shape[0], 128):
+        for left in range(0, matrix.shape[1], 128):
+            tile, target = (
+                matrix[top : top + 128, left : left + 128],
+                result[left : left + 128, top : top + 128],
+            )
+            for i in range(tile.shape[0]):
+                for j in range(tile.shape[1]):
+                    target[j, i] = tile[i, j]
+    return result

@@ -1,0 +1,99 @@
+"""Bins of a categorical column: a code per known value, and a last one for all others."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkrules.binning.literals import IN, IN_SET, MISSING, NOT_IN, NOT_IN_SET, Literal
+from sparkrules.model.rules import Condition
+from sparkrules.tables.types import ColumnType, type_of_arrow
+
+MAX_CATEGORIES = 10_000
+"""Per column. Beyond it, the values that say least about the label share one bin."""
+_FEWEST_IDENTIFIERS = 20
+
+
+@dataclass(frozen=True)
+class CategoryBins:
+    name: str
+    type: ColumnType
+    values: pa.Array
+    flags: np.ndarray
+    distinct: int
+    ops: Collection[str]
+
+    @property
+    def coarse(self) -> np.ndarray:
+        return np.arange(len(self.flags))
+
+    @property
+    def possible_conditions(self) -> int:
+        return len(self.values)
+
+    def encode(self, values: pa.Array, out: np.ndarray) -> None:
+        out[:] = positions_in(values, self.values) + 1
+        if values.null_count:
+            out[values.is_null().to_numpy(zero_copy_only=False)] = MISSING
+
+    def conditions(self, test: Literal) -> list[Condition]:
+        one, many = ("==", "in") if test.op == IN else ("!=", "not in")
+        listed = tuple(self.values[code - 1].as_py() for code in test.codes)
+        if many in self.ops and (len(listed) > 1 or one not in self.ops):
+            return [Condition(self.name, many, listed)]
+        return [Condition(self.name, one, value) for value in listed]
+
+    def describe(self) -> str:
+        if not len(self.values):
+            return "unused: " + ("its values look like identifiers" if self.distinct else "it has no values")
+        pooled = self.distinct - len(self.values)
+        return f"categorical, {len(self.values)} values" + (
+            f", and {pooled} rare ones pooled" if pooled else ""
+        )
+
+
+def fit_categories(
+    name: str, values: pa.Array, labels: np.ndarray, copies: np.ndarray, ops: Collection[str]
+) -> CategoryBins:
+    encoded = without_negative_zero(values).dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    indices = encoded.indices.fill_null(len(order)).to_numpy()
+    rows = np.bincount(indices, copies, len(order) + 1)[:-1]
+    seen_once = np.count_nonzero(rows == 1)
+    if seen_once >= max(_FEWEST_IDENTIFIERS, rows.sum() / 2):
+        order = order[rows[order] > 1]
+    if len(order) > MAX_CATEGORIES:
+        ranking = np.argsort(-_association(indices, labels, copies)[order], kind="stable")
+        order = order[np.sort(ranking[:MAX_CATEGORIES])]
+
+    allowed = ("==" in ops or "in" in ops) << IN | ("!=" in ops or "not in" in ops) << NOT_IN
+    allowed |= ("in" in ops) * IN_SET | ("not in" in ops) * NOT_IN_SET
+    if pa.types.is_boolean(values.type) and "==" in ops:
+        allowed = 1 << IN
+    flags = np.concatenate(([0], np.full(len(order), allowed), [0]))
+    return CategoryBins(
+        name, type_of_arrow(values.type), encoded.dictionary.take(order), flags, len(rows), ops
+    )
+
+
+def _association(indices: np.ndarray, labels: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """Per value, the log-likelihood ratio of its class mix against the table's."""
+    prior = np.bincount(labels, copies) / copies.sum()
+    pairs, pair_of_row = np.unique(indices.astype(np.int64) * len(prior) + labels, return_inverse=True)
+    value, label = np.divmod(pairs, len(prior))
+    rows = np.bincount(pair_of_row, copies)
+    return np.bincount(value, rows * np.log(rows / (np.bincount(value, rows)[value] * prior[label])))
+
+
+def positions_in(values: pa.Array, known: pa.Array) -> np.ndarray:
+    """Each value's position among the known ones, or their number for any other."""
+    return pc.index_in(without_negative_zero(values), value_set=known).fill_null(len(known)).to_numpy()
+
+
+def without_negative_zero(values: pa.Array) -> pa.Array:
+    """Arrow hashes the two zeros apart, but every comparison finds them equal."""
+    return pc.add(values, pa.scalar(0.0, values.type)) if pa.types.is_floating(values.type) else values

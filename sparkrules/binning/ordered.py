@@ -1,0 +1,167 @@
+"""Bins of a number, date or timestamp column: code `c` lies between thresholds `c - 1` and `c`."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Collection
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+
+from sparkrules.binning.anchors import Resolution, find_anchors
+from sparkrules.binning.literals import ABOVE, AT_MOST, ROUNDNESS_SHIFT, Literal
+from sparkrules.binning.thresholds import CLOCK_STEPS, DECIMAL_STEPS, shortest_between
+from sparkrules.compiled import compiled
+from sparkrules.model.rules import Condition
+from sparkrules.tables.types import FLOATS, TIMESTAMPS, ColumnType, Value, is_decimal, type_of_arrow
+
+_DIGITS_A_DOUBLE_KEEPS = 15
+_EPOCH = datetime.datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class OrderedBins:
+    name: str
+    type: ColumnType
+    thresholds: np.ndarray
+    strict: np.ndarray
+    """Per threshold: whether it is written `<` and `>=`, rather than `<=` and `>`."""
+    flags: np.ndarray
+    coarse: np.ndarray
+    """Per code: its coarse code."""
+    distinct: int
+
+    @property
+    def possible_conditions(self) -> int:
+        return 2 * self.distinct
+
+    def encode(self, values: pa.Array, out: np.ndarray) -> None:
+        numbers, present = as_numbers(values)
+        if is_decimal(self.type) and values.type.precision > _DIGITS_A_DOUBLE_KEEPS:
+            numbers = _off_the_thresholds(values, numbers, present & np.isin(numbers, self.thresholds))
+        _search(numbers, present, _last_values_under(self.thresholds, self.strict), out)
+
+    def conditions(self, test: Literal) -> list[Condition]:
+        edge = test.codes[0] - 1
+        below, above = ("<", ">=") if self.strict[edge] else ("<=", ">")
+        return [Condition(self.name, below if test.op == AT_MOST else above, self._value(edge))]
+
+    def describe(self) -> str:
+        if not len(self.thresholds):
+            return "unused: no threshold divides its values"
+        return f"ordered, {len(self.thresholds) + 1} bins"
+
+    def _value(self, edge: int) -> Value:
+        number = self.thresholds[edge].item()
+        if is_decimal(self.type):
+            return Decimal(repr(number).removesuffix(".0"))
+        if self.type == "date":
+            return _EPOCH.date() + datetime.timedelta(days=number)
+        if self.type in TIMESTAMPS:
+            zone = datetime.timezone.utc if self.type == "timestamp" else None
+            return _EPOCH.replace(tzinfo=zone) + datetime.timedelta(microseconds=number)
+        return number
+
+
+def fit_ordered(
+    name: str,
+    values: pa.Array,
+    labels: np.ndarray,
+    copies: np.ndarray,
+    ops: Collection[str],
+    resolution: Resolution,
+    is_sample: bool,
+) -> OrderedBins:
+    column_type = type_of_arrow(values.type)
+    numbers, present = as_numbers(values)
+    if values.null_count:
+        numbers, labels, copies = numbers[present], labels[present], copies[present]
+    coarse_anchors, anchors, distinct = find_anchors(numbers, labels, copies, resolution, is_sample)
+    steps = CLOCK_STEPS if column_type in TIMESTAMPS else DECIMAL_STEPS[-1 if column_type == "date" else 0 :]
+
+    # One threshold in the wide gap may be rounder than any in the narrow ones, so both sets are kept.
+    parts = [
+        _edges(points, steps, is_strict, allowed, is_coarse)
+        for is_strict, allowed in _spellings(ops).items()
+        for is_coarse, points in [(True, coarse_anchors), (False, anchors)][
+            : 1 + (len(anchors) > len(coarse_anchors))
+        ]
+    ]
+    thresholds, strict, flags, is_coarse = (np.concatenate(field) for field in zip(*parts, strict=True))
+    _, kept = np.unique(2 * np.unique(thresholds, return_inverse=True)[1] + ~strict, return_index=True)
+    kept = kept[(flags[kept] & (1 << AT_MOST | 1 << ABOVE)) > 0]
+    coarse = np.concatenate(([0, 1], 1 + np.cumsum(is_coarse[kept])))
+    flags = np.concatenate(([0], flags[kept], [0]))
+    return OrderedBins(name, column_type, thresholds[kept], strict[kept], flags, coarse, distinct)
+
+
+def _spellings(ops: Collection[str]) -> dict[bool, int]:
+    """The flags of the thresholds written `<=` and `>`, and of those written `<` and `>=` where needed."""
+    closed = ("<=" in ops) << AT_MOST | (">" in ops) << ABOVE
+    strict = (("<" in ops) << AT_MOST | (">=" in ops) << ABOVE) & ~closed
+    return {is_strict: flags for is_strict, flags in [(False, closed), (True, strict)] if flags} or {False: 0}
+
+
+def _edges(
+    anchors: np.ndarray, steps: np.ndarray, strict: bool, allowed: int, is_coarse: bool
+) -> tuple[np.ndarray, ...]:
+    thresholds, roundness = shortest_between(anchors, steps, strict)
+    count = len(thresholds)
+    return (
+        thresholds,
+        np.full(count, strict),
+        allowed | roundness << ROUNDNESS_SHIFT,
+        np.full(count, is_coarse),
+    )
+
+
+def as_numbers(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Values as int64 or float64 in the same order, and which are present. The others hold anything."""
+    column_type = type_of_arrow(values.type)
+    present = values.is_valid().to_numpy(zero_copy_only=False)
+    if is_decimal(column_type):
+        values = values.cast(pa.string()).cast(pa.float64())  # Only the way through text rounds correctly.
+    is_float = column_type in FLOATS or is_decimal(column_type)
+    stored = np.dtype(f"{'f' if is_float else 'i'}{values.type.bit_width // 8}")
+    numbers = np.frombuffer(values.buffers()[1] or b"", stored)[values.offset : values.offset + len(values)]
+    return numbers.astype(np.float64 if is_float else np.int64), present
+
+
+def _off_the_thresholds(decimals: pa.Array, numbers: np.ndarray, tied: np.ndarray) -> np.ndarray:
+    """Moves a decimal that only rounds to a threshold to its own side of it."""
+    encoded = decimals.filter(pa.array(tied)).dictionary_encode()
+    exact = encoded.dictionary.to_pylist()
+    sides = np.array([float(value.compare(Decimal(repr(float(value))))) for value in exact])
+    side = sides[encoded.indices.to_numpy()]
+    numbers[tied] = np.where(side == 0, numbers[tied], np.nextafter(numbers[tied], np.copysign(np.inf, side)))
+    return numbers
+
+
+def _last_values_under(thresholds: np.ndarray, strict: np.ndarray) -> np.ndarray:
+    """Padded to a power of two with a value that nothing exceeds, for `_search`."""
+    is_integer = thresholds.dtype.kind == "i"
+    padded = np.full(1 << len(thresholds).bit_length(), np.iinfo(np.int64).max if is_integer else np.inf)
+    padded[: len(thresholds)] = thresholds
+    before = thresholds[strict] - 1 if is_integer else np.nextafter(thresholds[strict], -np.inf)
+    padded[: len(thresholds)][strict] = before
+    return padded
+
+
+@compiled
+def _search(numbers: np.ndarray, present: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
+    """Binary search of many values in step, so that the processor neither guesses nor waits."""
+    places = np.empty(256, np.uint64)
+    for start in range(0, len(numbers), len(places)):
+        batch = numbers[start : start + len(places)]
+        places[:] = 0
+        step = np.uint64(len(edges) // 2)
+        while step:
+            last = step - np.uint64(1)
+            for i in range(len(batch)):
+                places[i] += step * np.uint64(edges[places[i] + last] < batch[i])
+            step >>= np.uint64(1)
+        batch_present, batch_out = present[start:], out[start:]
+        for i in range(len(batch)):
+            batch_out[i] = (np.int64(places[i]) + 1) * batch_present[i]

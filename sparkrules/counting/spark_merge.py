@@ -1,0 +1,46 @@
+"""Bringing the copies of each row together in Spark, so that a split can divide them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from sparkrules.counting.block import Block
+from sparkrules.counting.cells import SCHEMA, CellFormat
+from sparkrules.counting.spark_jobs import Batches
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_PARTITION_BYTES = 64 * 2**20
+
+
+def merge_copies(frame: DataFrame, cells: CellFormat, rows: int) -> tuple[DataFrame, CellFormat, int]:
+    """Each distinct row once, by a shuffle of whole cells. Also the new format and number of partitions."""
+    merged = replace(cells, extras=("copies", *cells.extras))
+    partitions = max(math.ceil(rows * merged.row_bytes / _PARTITION_BYTES), 2)
+    # Spark hashes the bucket numbers, so several per partition keep the partitions even.
+    bucketed = frame.mapInArrow(partial(_bucket, cells, merged, 8 * partitions), f"{SCHEMA}, bucket int")
+    shuffled = bucketed.repartition(partitions, "bucket").select("cell")
+    return shuffled.mapInArrow(partial(_merge_partition, merged), SCHEMA), merged, partitions
+
+
+def _bucket(source: CellFormat, target: CellFormat, buckets: int, batches: Batches) -> Batches:
+    for block in map(Block.merged, source.read(batches)):
+        bucket_of_row = (block.keys >> np.uint64(32)).astype(np.int64) % buckets
+        order = np.argsort(bucket_of_row, kind="stable")
+        numbers, starts = np.unique(bucket_of_row[order], return_index=True)
+        for number, rows in zip(numbers, np.split(order, starts[1:]), strict=True):
+            for batch in target.write(block.take(rows)):
+                bucket = pa.array(np.full(batch.num_rows, number, np.int32))
+                yield pa.record_batch([batch.column(0), bucket], ["cell", "bucket"])
+
+
+def _merge_partition(cells: CellFormat, batches: Batches) -> Batches:
+    if blocks := list(cells.read(batches)):
+        yield from cells.write(Block.concatenate(blocks).merged())

@@ -1,0 +1,125 @@
+"""What every learner does around its own search: bin the table, then turn codes back into a model."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sparkrules.binning.anchors import Resolution
+from sparkrules.learners.options import Options
+from sparkrules.learners.rule_list import RuleList, commonest_class
+from sparkrules.learners.trace import Trace
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.model.rules import ClassCounts, Rule
+from sparkrules.model.training import Training
+from sparkrules.preparation.binned_table import BinnedTable, binned_table
+from sparkrules.tables.frames import is_spark
+from sparkrules.tables.types import type_of_arrow
+
+_CLASSES_NAMED = 5
+
+
+class Learner(Options, ABC):
+    algorithm: ClassVar[str]
+    resolution: ClassVar[Resolution] = Resolution()
+    merges_copies: ClassVar[bool] = True
+    """Needed by a learner that splits the rows; it costs a shuffle, and repays one that takes many passes."""
+
+    def fit(self, df: Any) -> RuleModel:
+        """Learns rules from a Spark or pandas DataFrame."""
+        with binned_table(df, self, self.resolution, self.merges_copies) as table:
+            trace = Trace(table)
+            found = (
+                self.learn(table, trace)
+                if len(table.tally.rows) > 1
+                else RuleList([], [], commonest_class(table))
+            )
+            return self._model(table, found, trace, _source_of(df))
+
+    @abstractmethod
+    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
+        """The search, on a table of two or more classes."""
+
+    def _model(self, table: BinnedTable, found: RuleList, trace: Trace, source: str) -> RuleModel:
+        classes, counts = tuple(table.tally.classes.to_pylist()), found.counted(table)
+
+        def shown(by_class: np.ndarray) -> ClassCounts:
+            scale = table.tally.scale
+            return tuple((by_class // int(scale) if self.weight is None else by_class / scale).tolist())
+
+        rules = tuple(
+            Rule(
+                table.binning.conditions(rule), classes[label], covered=shown(covered), decided=shown(decided)
+            )
+            for rule, label, covered, decided in zip(found.rules, found.labels, *counts, strict=False)
+        )
+        tested = {condition.column for rule in rules for condition in rule.conditions}
+        training = Training(
+            algorithm=self.algorithm,
+            options={option.name: _as_json(getattr(self, option.name)) for option in fields(self)},
+            source=source,
+            rows=int(table.tally.rows.sum()),
+            columns={column.name: column.describe() for column in table.binning.columns},
+            notes=(*table.notes, *_notes_on_classes(table, found)),
+            spark_passes=table.jobs.passes,
+            rows_fetched=table.jobs.rows_fetched,
+            trace=tuple(trace.lines),
+        )
+        return RuleModel(
+            label=self.label,
+            label_type=type_of_arrow(table.tally.classes.type),
+            classes=classes,
+            columns={column.name: column.type for column in table.binning.columns if column.name in tested},
+            rules=rules,
+            default=classes[found.default],
+            default_counts=shown(counts.decided[-1]),
+            weight=self.weight,
+            training=training,
+        )
+
+
+def _notes_on_classes(table: BinnedTable, found: RuleList) -> list[str]:
+    classes = table.tally.classes.to_pylist()
+    if len(classes) == 1:
+        return [f"Every row has the class {classes[0]!r}, so there is nothing to tell apart."]
+    sought = range(len(classes)) if table.target is None else [table.target]
+    unpredicted = [repr(classes[label]) for label in sought if label not in (*found.labels, found.default)]
+    if not unpredicted:
+        return []
+    more = f" and {len(unpredicted) - _CLASSES_NAMED} more" if len(unpredicted) > _CLASSES_NAMED else ""
+    return [
+        f"No rule was found for {', '.join(unpredicted[:_CLASSES_NAMED])}{more}: within the limits given, the "
+        "evidence shows no group of rows good enough for one. For a rare class, give CompactRules a target "
+        "with min_precision or max_alert_rate, or a class_weight."
+    ]
+
+
+def _source_of(df: Any) -> str:
+    if not is_spark(df):
+        return "a pandas DataFrame"
+    try:
+        folders = sorted({path.rpartition("/")[0] for path in df.inputFiles()})
+    except Exception:  # Some catalogs forbid listing files; the rules do not depend on it.
+        folders = []
+    return os.path.commonprefix(folders) or "a Spark DataFrame"
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return list(map(_as_json, value))
+    if isinstance(value, RuleModel):
+        return [rule.id for rule in value.rules]
+    value = value.item() if isinstance(value, np.generic) else value
+    is_plain = (
+        value is None
+        or isinstance(value, bool | int | str)
+        or (isinstance(value, float) and np.isfinite(value))
+    )
+    return value if is_plain else getattr(value, "__name__", str(value))

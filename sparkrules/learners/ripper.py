@@ -1,0 +1,224 @@
+"""RIPPER (Cohen, 1995): grow a rule on two thirds of the rows, prune it on the rest, stop by description length."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkrules import measures
+from sparkrules.binning.literals import Conjunction, simplify
+from sparkrules.counting.rows import GROW, PRUNE, Rows
+from sparkrules.learners.base import Learner
+from sparkrules.learners.best_literal import NO_SEED, best_literal, goal
+from sparkrules.learners.description_length import exception_bits, rule_bits
+from sparkrules.learners.literal_rows import LITERAL_WIDTH, as_literal
+from sparkrules.learners.options import RipperOptions
+from sparkrules.learners.rule_list import RuleList, commonest_class, tidy
+from sparkrules.learners.salts import salts
+from sparkrules.learners.trace import Trace
+from sparkrules.learners.tuning import tune_thresholds
+from sparkrules.preparation.binned_table import BinnedTable
+
+SPARE_BITS = 64
+MIN_POSITIVES = 2
+ATTEMPTS = 2
+"""One unlucky split does not end a class."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ripper(RipperOptions, Learner):
+    """Learns each class's rules against the later classes, rarest first; the commonest is the default."""
+
+    algorithm = "ripper"
+
+    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
+        default = commonest_class(table)
+        by_size = [label for label in np.argsort(table.totals, kind="stable").tolist() if label != default]
+        order = by_size if table.target is None else [table.target]
+        rows, left, splits = table.rows, table.totals, salts(self.seed)
+        rules: list[Conjunction] = []
+        labels: list[int] = []
+        for position, label in enumerate(order):
+            trace.note(f"class {trace.class_name(label)}")
+            room = math.inf if self.max_rules is None else self.max_rules - len(rules)
+            share = table.totals[label] / (table.totals.sum() - table.totals[order[:position]].sum())
+            everything = Counts(int(left[label]), int(left.sum() - left[label]))
+            learner = ClassLearner(table, trace, splits, rows, label, everything, float(share), room)
+            found = learner.learn(self.optimizations)
+            rules, labels = rules + found, labels + [label] * len(found)
+            if found and position + 1 < len(order):
+                rows = rows.without(found)
+                left = rows.count_rules(()).decided[0]
+        if len(rules) == self.max_rules:
+            table.notes.append(f"The list is as long as max_rules={self.max_rules} allows.")
+        return tidy(
+            table, tune_thresholds(table, trace, RuleList(list(map(simplify, rules)), labels, default))
+        )
+
+
+class Counts(NamedTuple):
+    p: int
+    n: int
+
+
+class ClassLearner:
+    """The rules of one class, while they are being learned."""
+
+    def __init__(
+        self,
+        table: BinnedTable,
+        trace: Trace,
+        splits: Iterator[int],
+        rows: Rows,
+        label: int,
+        everything: Counts,
+        share: float,
+        room: float,
+    ) -> None:
+        self._table, self._trace, self._splits = table, trace, splits
+        self._rows, self._label, self._everything, self._share, self._room = (
+            rows,
+            label,
+            everything,
+            share,
+            room,
+        )
+        self._possible = sum(column.possible_conditions for column in table.binning.columns)
+        self._value_bits = np.log2(np.diff(table.binning.layout.offsets))
+        # Growing sees two thirds of the rows.
+        least = table.min_weight * 2 / 3
+        self._goal = goal(table.unit, foil=True, min_positives=MIN_POSITIVES * table.unit, min_weight=least)
+        self._rules: list[Conjunction] = []
+        self._covered = Counts(0, 0)
+
+    def learn(self, optimizations: int) -> list[Conjunction]:
+        self._cover(self._rows)
+        for _ in range(optimizations if self._rules else 0):
+            self._cover(self._optimize())
+            self._delete_costly()
+        if not optimizations:
+            self._delete_costly()
+        return self._rules
+
+    def _cover(self, left: Rows) -> None:
+        """Adds rules for the positives among the rows that are left."""
+        lowest, failures = self._bits(self._rules, self._covered), 0
+        while failures < ATTEMPTS and len(self._rules) < self._room:
+            if self._everything.p - self._covered.p < MIN_POSITIVES * self._table.unit:
+                return
+            self._table.progress.stage(
+                f"growing rule {len(self._rules) + 1} for {self._trace.class_name(self._label)}"
+            )
+            rule, (p, n) = self._grow_and_prune(left)
+            covered = Counts(self._covered.p + p, self._covered.n + n)
+            bits = self._bits([*self._rules, rule], covered)
+            if p <= n or p + n < self._table.min_weight or bits > lowest + SPARE_BITS:
+                self._trace.rule("rejected", rule, p, n, bits)
+                failures += 1
+                continue
+            self._trace.rule("added, and its rows removed", rule, p, n, bits)
+            self._rules.append(rule)
+            self._covered, lowest, left = covered, min(lowest, bits), left.without([rule])
+
+    def _grow_and_prune(self, left: Rows) -> tuple[Conjunction, Counts]:
+        salt = next(self._splits)
+        grown = self._grow(left.side(salt, GROW), ())
+        if not grown:
+            return (), Counts(0, 0)
+        prefixes = left.count_prefixes([grown], self._label, salt)[0].tolist()
+        # Orders rules as (p - n) / (p + n) does; the added rows keep it defined where nothing is covered.
+        unit = self._table.unit
+        values = [(p + unit) / (p + n + 2 * unit) for _, (p, n) in prefixes]
+        return self._pruned(grown, prefixes, values)
+
+    def _grow(self, rows: Rows, rule: Conjunction) -> Conjunction:
+        binning, found = self._table.binning, np.empty(LITERAL_WIDTH, np.int64)
+        scan = binning.layout.offsets, binning.flags, self._value_bits, self._goal, NO_SEED, 0.0, found
+        pending, negatives = rule, 1
+        while negatives and len(rule) != self._table.options.max_conditions:
+            rows = rows.covered_by(pending) if pending else rows
+            histogram = rows.count_literals(target=self._label)[0]
+            gain, positives, negatives = best_literal(histogram, *scan)
+            if not positives:
+                break
+            pending = (as_literal(found),)
+            rule += pending
+            if self._trace:
+                self._trace_step(histogram, rule, Counts(positives, negatives), gain)
+        return rule
+
+    def _pruned(self, grown: Conjunction, prefixes: list, values: list[float]) -> tuple[Conjunction, Counts]:
+        """The prefix of highest value, the shortest of equals, and all that it covers."""
+        length = values.index(max(values)) + 1
+        if self._trace and length < len(grown):
+            self._trace.rule("  pruned away", grown[length:], *prefixes[length - 1][PRUNE])
+        return grown[:length], _both_sides(prefixes[length - 1])
+
+    def _optimize(self) -> Rows:
+        """Sets each rule against a replacement and a revision. Returns the rows that stay uncovered."""
+        left = self._rows
+        for position, rule in enumerate(self._rules):
+            self._table.progress.stage(
+                f"revising rule {position + 1} for {self._trace.class_name(self._label)}"
+            )
+            salt = next(self._splits)
+            growing = left.side(salt, GROW)
+            variants = [self._grow(growing, rule), self._grow(growing, ()) or rule]
+            counts = left.count_prefixes(
+                variants, self._label, salt, unless=self._rules[position + 1 :]
+            ).tolist()
+            choices = [(rule, _both_sides(counts[0][len(rule) - 1]))]
+            for variant, prefixes in zip(variants, counts, strict=True):
+                choices.append(
+                    self._pruned(variant, prefixes, [p - n for _, (p, n) in prefixes[: len(variant)]])
+                )
+            self._keep_cheapest(position, choices)
+            left = left.without([self._rules[position]])
+        return left
+
+    def _keep_cheapest(self, position: int, choices: list[tuple[Conjunction, Counts]]) -> None:
+        """Each choice comes with the rows that only it covers. The first is the present rule."""
+        others = Counts(self._covered.p - choices[0][1].p, self._covered.n - choices[0][1].n)
+        totals = [Counts(others.p + own.p, others.n + own.n) for _, own in choices]
+        bits = [self._bits([rule], total) for (rule, _), total in zip(choices, totals, strict=True)]
+        best = bits.index(min(bits))
+        if best:
+            self._trace.rule(f"rule {position + 1} becomes", choices[best][0], *choices[best][1])
+        self._rules[position], self._covered = choices[best][0], totals[best]
+
+    def _delete_costly(self) -> None:
+        """Last to first, deletes each rule whose removal does not lengthen the description."""
+        unshared = None
+        for position in reversed(range(len(self._rules))):
+            unshared = unshared or self._rows.count_unshared(self._rules, self._label).tolist()
+            rule, (p, n) = self._rules[position], unshared[position]
+            rest = Counts(self._covered.p - p, self._covered.n - n)
+            if self._bits([], rest) <= self._bits([rule], self._covered):
+                self._trace.rule("deleted", rule, p, n)
+                del self._rules[position]
+                self._covered, unshared = rest, None
+
+    def _bits(self, rules: list[Conjunction], covered: Counts) -> float:
+        unit, (positives, negatives) = self._table.unit, self._everything
+        theory = sum(rule_bits(sum(len(test.codes) or 1 for test in rule), self._possible) for rule in rules)
+        inside = covered.p + covered.n
+        counts = inside, positives + negatives - inside, covered.n, positives - covered.p
+        return theory + exception_bits(*(count / unit for count in counts), self._share)
+
+    def _trace_step(self, histogram: np.ndarray, rule: Conjunction, counts: Counts, gain: float) -> None:
+        unit, before = self._table.unit, histogram[: self._table.binning.layout.offsets[1]].sum(axis=0)
+        self._trace.candidates(
+            histogram,
+            lambda covered: measures.merit(
+                measures.foil_gain, measures.Coverage(covered / unit, before / unit, 0)
+            ),
+        )
+        self._trace.rule("  grown to", rule, *counts, gain)
+
+
+def _both_sides(prefix: list[list[int]]) -> Counts:
+    return Counts(prefix[GROW][0] + prefix[PRUNE][0], prefix[GROW][1] + prefix[PRUNE][1])

@@ -1,0 +1,81 @@
+"""A learner's result while it is still in bin codes, and the last checks on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkrules.binning.literals import Conjunction
+from sparkrules.counting.rows import ListCounts
+from sparkrules.preparation.binned_table import BinnedTable
+
+_ROUNDS_OF_DROPPING = 3
+
+IsSound = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From the counts that each rule decides, by rule and class, and the rules' classes: which rules may stay."""
+
+
+class RuleList(NamedTuple):
+    rules: Sequence[Conjunction]
+    labels: Sequence[int]
+    default: int
+    counts: ListCounts | None = None
+    """Exact, on all rows; None where they are yet to be counted."""
+
+    def take(self, positions: Sequence[int] | np.ndarray) -> RuleList:
+        return RuleList(
+            [self.rules[at] for at in positions], [self.labels[at] for at in positions], self.default
+        )
+
+    def counted(self, table: BinnedTable) -> ListCounts:
+        return table.rows.count_rules(self.rules) if self.counts is None else self.counts
+
+    def head(self, length: int, counts: ListCounts) -> RuleList:
+        """The first rules. Their counts follow from the whole list's, without a pass."""
+        decided = np.vstack([counts.decided[:length], counts.decided[length:].sum(axis=0)])
+        return self.take(range(length))._replace(counts=ListCounts(counts.covered[:length], decided))
+
+
+def is_likeliest(decided: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return decided[np.arange(len(labels)), labels] >= decided.max(axis=1)
+
+
+def tidy(
+    table: BinnedTable,
+    found: RuleList,
+    is_sound: IsSound = is_likeliest,
+    class_weights: np.ndarray | float = 1.0,
+) -> RuleList:
+    """Drops rules that decide too few rows or are unsound, and settles the default. The result has its counts."""
+    for rounds_left in range(_ROUNDS_OF_DROPPING, -1, -1):
+        counts = found.counted(table)
+        decided, labels = counts.decided[:-1], np.array(found.labels, int)
+        stays = (decided.sum(axis=1) >= max(table.min_weight, 1)) & is_sound(decided * class_weights, labels)
+        if stays.all():
+            break
+        # Dropping a rule hands its rows to later ones, which must be checked again. Cutting the list does not.
+        length = int(stays.argmin())
+        is_tail = not stays[length:].any()
+        found = (
+            found.head(length, counts) if is_tail or not rounds_left else found.take(np.flatnonzero(stays))
+        )
+        if found.counts is not None:
+            counts = found.counts
+            break
+
+    uncovered = counts.decided[-1] * class_weights * 1.0
+    if table.target is not None and len(uncovered) > 1:
+        uncovered[table.target] = -1
+    default = found.default if uncovered[found.default] == uncovered.max() else int(uncovered.argmax())
+    length = len(found.rules)
+    while length and found.labels[length - 1] == default:
+        length -= 1
+    return found.head(length, counts)._replace(default=default)
+
+
+def commonest_class(table: BinnedTable) -> int:
+    """Other than the target. Of equals the last, which sorting by size also puts last."""
+    order = [int(label) for label in np.argsort(table.totals, kind="stable") if label != table.target]
+    return order[-1] if order else 0

@@ -1,0 +1,141 @@
+"""Improving a whole list on all rows: each pass scores every small change to every rule exactly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkrules.binning.literals import Conjunction, simplify
+from sparkrules.counting.list_kernel import near_miss_starts
+from sparkrules.counting.rows import AsList, ListCounts, Rows
+from sparkrules.learners.best_literal import PRICE, UNIT, goal
+from sparkrules.learners.changes import DROPPED, best_replacements
+from sparkrules.learners.literal_rows import COUNT, as_literal, as_rows
+from sparkrules.learners.rule_list import RuleList
+from sparkrules.learners.trace import Trace
+from sparkrules.preparation.binned_table import BinnedTable
+
+_NEGLIGIBLE_SHARE_OF_ERRORS = 0.001
+
+
+class Change(NamedTuple):
+    gain: float
+    position: int
+    rule: Conjunction | None
+    """None deletes it."""
+
+
+class Measured(NamedTuple):
+    found: RuleList
+    counts: ListCounts
+    histograms: np.ndarray
+    starts: np.ndarray
+
+
+@dataclass(frozen=True)
+class Tuner:
+    """Moves thresholds where that makes fewer errors, or as many with a shorter number."""
+
+    table: BinnedTable
+    trace: Trace
+    rows: Rows
+    goal: np.ndarray
+    costs: np.ndarray
+    """Per column: what a condition must gain to be worth reading."""
+    factors: np.ndarray
+    """Per class, as in `AsList`."""
+
+    def tune(self, measured: Measured, passes: int) -> Measured:
+        """Changes made together may interfere. If the list gets worse, only the better half is tried again."""
+        changes = self.changes(measured)
+        for attempt in range(passes):
+            worth_a_pass = _NEGLIGIBLE_SHARE_OF_ERRORS * self.errors(measured) if attempt else 0
+            if not changes or sum(change.gain for change in changes) < worth_a_pass:
+                break
+            trial = self.measure(changed(measured.found, changes))
+            if self.cost(trial) <= self.cost(measured) + 1e-6:
+                self._trace(changes, measured)
+                measured, changes = trial, self.changes(trial)
+            else:
+                changes = sorted(changes, key=lambda change: -change.gain)[: len(changes) // 2]
+        return measured
+
+    def measure(self, found: RuleList) -> Measured:
+        self.table.progress.stage(f"tuning {len(found.rules)} rules on all rows")
+        as_list = AsList(found.default, self.counts_as(found.default), self.factors)
+        histograms, *counts = self.rows.count_near_misses(found.rules, found.labels, as_list)
+        return Measured(
+            found, ListCounts(*counts), histograms, near_miss_starts(self.table.binning.layout, found.rules)
+        )
+
+    def counts_as(self, default: int) -> np.ndarray:
+        classes = np.arange(self.table.binning.classes)
+        return (
+            classes if self.table.target is None else np.where(classes == self.table.target, classes, default)
+        )
+
+    def errors(self, measured: Measured) -> float:
+        """In units of evidence. A row wrongly given to a rule costs the goal's price."""
+        found = measured.found
+        is_wrong = self.counts_as(found.default) != np.array([*found.labels, found.default])[:, None]
+        wrong = measured.counts.decided * is_wrong * (self.factors if len(self.factors) else 1.0)
+        return float(wrong[:-1].sum() * self.goal[PRICE] + wrong[-1].sum()) / self.goal[UNIT]
+
+    def cost(self, measured: Measured) -> float:
+        return self.errors(measured) + sum(map(self.reading_cost, measured.found.rules))
+
+    def reading_cost(self, rule: Conjunction) -> float:
+        return sum(self.costs[test.column] * (len(test.codes) or 1) for test in rule)
+
+    def changes(self, measured: Measured) -> list[Change]:
+        replacements, gains = self.replacements(measured, self.goal, thresholds_only=True)
+        return [
+            replacing(measured.found, position, np.flatnonzero(gains[position] >= 0), replacements, gains)
+            for position in np.flatnonzero((gains >= 0).any(axis=1))
+        ]
+
+    def replacements(
+        self, measured: Measured, aim: np.ndarray, thresholds_only: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rules, binning = measured.found.rules, self.table.binning
+        rows = as_rows(rules, max(map(len, rules), default=0))
+        space = binning.layout.offsets, binning.flags, self.costs
+        return best_replacements(measured.histograms, measured.starts, *rows, *space, aim, thresholds_only)
+
+    def _trace(self, changes: Sequence[Change], before: Measured) -> None:
+        for gain, position, rule in changes if self.trace else ():
+            outcome = "is deleted" if rule is None else f"becomes {self.trace.words(rule)}"
+            self.trace.note(
+                f"on all rows, {self.trace.words(before.found.rules[position])} {outcome}  (gain {gain:.4g})"
+            )
+
+
+def replacing(
+    found: RuleList, position: int, places: Sequence[int], replacements: np.ndarray, gains: np.ndarray
+) -> Change:
+    """One rule with the literals at these places replaced or dropped."""
+    literals = dict(enumerate(found.rules[position]))
+    for place in places:
+        if replacements[position, place, COUNT] == DROPPED:
+            del literals[place]
+        else:
+            literals[place] = as_literal(replacements[position, place])
+    return Change(float(gains[position, places].sum()), position, simplify(tuple(literals.values())))
+
+
+def changed(found: RuleList, changes: Sequence[Change]) -> RuleList:
+    rules: dict[int, Conjunction | None] = dict(enumerate(found.rules))
+    rules.update({change.position: change.rule for change in changes})
+    kept = {position: rule for position, rule in rules.items() if rule is not None}
+    return RuleList(list(kept.values()), [found.labels[position] for position in kept], found.default)
+
+
+def tune_thresholds(table: BinnedTable, trace: Trace, found: RuleList, passes: int = 2) -> RuleList:
+    """Thresholds found on part of the rows fall only near the true boundaries. This puts them there."""
+    costs = np.zeros(table.binning.layout.columns)
+    tuner = Tuner(table, trace, table.rows, goal(table.unit), costs, np.empty(0))
+    measured = tuner.tune(tuner.measure(found), passes)
+    return measured.found._replace(counts=measured.counts)

@@ -1,0 +1,113 @@
+"""A user's table made ready for a learner."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sparkrules.binning.anchors import Resolution
+from sparkrules.binning.binning import Binning
+from sparkrules.counting.rows import Rows
+from sparkrules.counting.spark_jobs import SparkJobs
+from sparkrules.learners.options import Options
+from sparkrules.model.rules import OPS
+from sparkrules.preparation.arrow_source import ArrowSource
+from sparkrules.preparation.bin_finding import Source, find_bins, sample_for_bins
+from sparkrules.preparation.columns import Columns, choose_columns
+from sparkrules.preparation.leaks import leak_notes
+from sparkrules.preparation.tally import Tally
+from sparkrules.progress import Progress
+from sparkrules.tables.frames import arrow_columns, is_spark, spark_types
+from sparkrules.tables.types import type_of_arrow
+
+
+@dataclass(frozen=True)
+class BinnedTable:
+    """Counts from `rows` are integers in fixed point. Divided by `unit`, they are rows of evidence."""
+
+    options: Options
+    binning: Binning
+    rows: Rows
+    tally: Tally
+    target: int | None
+    notes: list[str]
+    """For the user; a learner may add to them."""
+    jobs: SparkJobs
+    progress: Progress
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """The weight of each class."""
+        return (
+            self.tally.rows
+            if self.tally.scale == 1 and self.options.weight is None
+            else self.rows.count_rules(()).decided[0]
+        )
+
+    @cached_property
+    def is_sought(self) -> np.ndarray:
+        """Per class, whether it is one that rules are mostly about: the target, or any but the commonest."""
+        classes = np.arange(len(self.tally.rows))
+        if self.target is not None:
+            return classes == self.target
+        return (classes != self.tally.rows.argmax()) | (len(classes) == 1)
+
+    @cached_property
+    def unit(self) -> float:
+        """The mean weight of a sought row. Weights say how much rows matter, so their scale adds no evidence."""
+        return float(self.totals[self.is_sought].sum() / self.tally.rows[self.is_sought].sum())
+
+    @cached_property
+    def min_weight(self) -> float:
+        """`min_coverage` as a count."""
+        least, total = self.options.min_coverage or 0, float(self.totals.sum())
+        return least * total if least < 1 else least * (total / int(self.tally.rows.sum()))
+
+
+@contextmanager
+def binned_table(frame: Any, options: Options, resolution: Resolution, merged: bool) -> Iterator[BinnedTable]:
+    """`merged` brings copies of a row together, as splits need. Leaves nothing behind in Spark."""
+    columns = choose_columns(frame, options)
+    progress = Progress(options.progress)
+    with closing(SparkJobs(options.scratch_dir, progress)) as jobs:
+        progress.stage("reading the classes")
+        source = _open(frame, columns, jobs, options.collect_limit_mb * 2**20)
+        tally = source.tally
+        target = None if options.target is None else tally.position(options.target, "target")
+
+        progress.stage("finding bins")
+        sample = sample_for_bins(source, len(columns.features), options.seed)
+        categorical = {*options.categorical, *_declared_categorical(frame)}
+        ops = OPS if options.ops is None else options.ops
+        binning = find_bins(sample, len(tally.rows), categorical, ops, resolution)
+        encoded_sample = sample.encode(binning, tally.scale, threads=True)
+        notes = [*tally.notes, *leak_notes(binning, encoded_sample)]
+
+        progress.stage(f"binning {tally.rows.sum():,} rows")
+        rows = source.encode(binning, merged, encoded_sample if sample.copies is None else None)
+        yield BinnedTable(options, binning, rows, tally, target, notes, jobs, progress)
+
+
+def _open(frame: Any, columns: Columns, jobs: SparkJobs, limit_bytes: float) -> Source:
+    if is_spark(frame):
+        from sparkrules.preparation.spark_source import SparkSource
+
+        columns.check_types(spark_types(frame))
+        return SparkSource(frame, columns, jobs, limit_bytes).on_driver_if_small()
+    arrays = arrow_columns(frame, columns.all)
+    columns.check_types({name: type_of_arrow(values.type) for name, values in arrays.items()})
+    return ArrowSource(arrays, columns)
+
+
+def _declared_categorical(frame: Any) -> list[str]:
+    """pandas columns whose dtype says that their values have no order."""
+    if is_spark(frame):
+        return []
+    return [
+        str(name) for name, dtype in frame.dtypes.items() if dtype.name == "category" and not dtype.ordered
+    ]

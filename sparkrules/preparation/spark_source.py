@@ -1,0 +1,176 @@
+"""A table in Spark. It is read three times: for the tally, for the sample, and to encode it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from sparkrules.binning.binning import Binning
+from sparkrules.counting.block import Block
+from sparkrules.counting.cells import SCHEMA, CellFormat
+from sparkrules.counting.memory_rows import MemoryRows
+from sparkrules.counting.rows import Rows
+from sparkrules.counting.spark_jobs import Batches, SparkJobs
+from sparkrules.counting.spark_merge import merge_copies
+from sparkrules.counting.spark_rows import SparkRows
+from sparkrules.counting.spark_store import TABLE_CHANGED, SparkStore
+from sparkrules.errors import InputError
+from sparkrules.preparation.arrow_source import ArrowSource
+from sparkrules.preparation.columns import Columns
+from sparkrules.preparation.raw_rows import RawRows
+from sparkrules.preparation.row_hash import row_hash_sql, row_hashes
+from sparkrules.preparation.tally import MAX_CLASSES, Tally, read_tally
+from sparkrules.tables.collect import collect_arrow
+from sparkrules.tables.frames import spark_column, spark_types, standardize
+from sparkrules.tables.types import FLOATS
+
+_RAW_VALUE_BYTES = 16
+_VALUES_PER_TASK = 8_000_000
+_FEWEST_TASKS = 8
+_VALUES_PER_ENCODING = 1_000_000
+
+
+class SparkSource:
+    def __init__(self, frame: DataFrame, columns: Columns, jobs: SparkJobs, limit_bytes: float) -> None:
+        self._columns, self._jobs, self._limit_bytes = columns, jobs, limit_bytes
+        types = spark_types(frame)
+        # Plain names, since `mapInArrow` fails on a dot; plain strings, since a collation changes equality.
+        self._alias = {name: f"c{position}" for position, name in enumerate(columns.all)}
+        self._types = {alias: types[name] for name, alias in self._alias.items()}
+        selected = [spark_column(name) for name in columns.all]
+        self._frame = frame.select(*selected).toDF(*self._types).selectExpr(*map(self._plain, columns.all))
+        self._label = self._alias[columns.label]
+        self._weight = "1D" if columns.weight is None else f"double({self._alias[columns.weight]})"
+        self._partitions = 1
+
+    @cached_property
+    def tally(self) -> Tally:
+        rows = self._frame.selectExpr(
+            f"{self._label} AS label", f"{self._weight} AS w", "spark_partition_id() AS part"
+        )
+        groups = rows.groupBy("label").agg(
+            F.expr("count(*) AS rows"),
+            F.expr("count_if(w = 0) AS weightless"),
+            F.expr("count_if(w IS NULL OR w < 0 OR w >= double('Infinity')) AS invalid"),
+            F.expr("max(w) AS heaviest"),
+            F.expr("max(part) AS last_part"),
+        )
+        table = self._collect(groups.limit(MAX_CLASSES + 2))
+        tally = read_tally(table.set_column(0, "label", standardize(table["label"])), self._columns)
+        self._partitions = int(table["last_part"].to_numpy().max()) + 1
+        return tally
+
+    def on_driver_if_small(self) -> SparkSource | ArrowSource:
+        if self.tally.rows.sum() * len(self._alias) * _RAW_VALUE_BYTES > self._limit_bytes:
+            return self
+        source = ArrowSource(_by_name(self._fetch(self._usable), self._alias), self._columns)
+        if not np.array_equal(source.tally.rows, self.tally.rows):
+            raise InputError(TABLE_CHANGED)
+        source.tally = replace(source.tally, notes=self.tally.notes)
+        return source
+
+    def all_rows(self) -> RawRows:
+        table = self._fetch(self._usable)
+        if table.num_rows != self.tally.rows.sum():
+            raise InputError(TABLE_CHANGED)
+        return RawRows.of(_by_name(table, self._alias), self._columns, self.tally)
+
+    def sample(self, cutoffs: np.ndarray, seed: int) -> RawRows:
+        columns = replace(self._columns, weight=None, group=None)
+        alias = {name: self._alias[name] for name in columns.all}
+        hashed = F.expr(row_hash_sql({name: self._types[name] for name in alias.values()}, seed))
+        # Classes are told apart by their hashes, which need no quoting and no time zone.
+        class_hash = row_hash_sql({self._label: self._types[self._label]}, 0)
+        pairs = zip(row_hashes([self.tally.classes], len(cutoffs), 0), cutoffs, strict=True)
+        by_cutoff: dict[int, list[str]] = {}
+        for key, cutoff in pairs:
+            by_cutoff.setdefault(cutoff, []).append(f"{key}L")
+        cases = " ".join(
+            f"WHEN {class_hash} IN ({', '.join(keys)}) THEN {cutoff}L" for cutoff, keys in by_cutoff.items()
+        )
+        chosen = self._usable.where(hashed <= F.expr(f"CASE {cases} END"))
+        table = self._fetch(chosen.groupBy(*alias.values()).count())
+        return RawRows.of(_by_name(table, alias), columns, self.tally).with_copies(table["count"].to_numpy())
+
+    def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
+        columns, rows = self._columns, int(self.tally.rows.sum())
+        frame, extras = self._usable, ("weights",) if columns.weight is not None else ()
+        if columns.group is not None:
+            group, extras = self._alias[columns.group], ("weights", "evidence")
+            # Rows without a group are spread out, or one task would get them all.
+            spread = F.when(F.isnull(group), F.xxhash64(*self._alias.values()))
+            size = F.count("*").over(Window.partitionBy(group, self._label, spread))
+            frame = frame.withColumn("group_size", F.when(F.isnull(group), 1).otherwise(size))
+        cells = CellFormat(binning.layout, extras)
+        encoder = partial(_encode, self._alias, columns, self.tally, binning, cells)
+        # Every Python task has a fixed cost, paid again in each pass.
+        most_tasks = max(_FEWEST_TASKS, math.ceil(rows * len(self._alias) / _VALUES_PER_TASK))
+        frame = frame.coalesce(most_tasks).mapInArrow(encoder, SCHEMA)
+        partitions = most_tasks if columns.group is not None else min(self._partitions, most_tasks)
+        if rows * cells.row_bytes <= self._limit_bytes:
+            fetched = SparkStore(
+                frame, cells, rows, partitions, self._jobs, self._limit_bytes, keep=False
+            ).fetch(())
+            return MemoryRows(binning.layout, fetched.to_block().merged()) if merged else fetched
+        if merged:
+            frame, cells, partitions = merge_copies(frame, cells, rows)
+        return SparkRows(SparkStore(frame, cells, rows, partitions, self._jobs, self._limit_bytes))
+
+    @cached_property
+    def _usable(self) -> DataFrame:
+        return self._frame.where(f"{self._label} IS NOT NULL AND {self._weight} > 0")
+
+    def _plain(self, name: str) -> str:
+        alias = self._alias[name]
+        if self._types[alias] == "string":
+            return f"CAST({alias} AS STRING) AS {alias}"
+        if self._types[alias] in FLOATS and name not in self._columns.features:
+            return f"IF(isnan({alias}), NULL, {alias}) AS {alias}"
+        return alias
+
+    def _fetch(self, frame: DataFrame) -> pa.Table:
+        table = self._collect(frame)
+        self._jobs.rows_fetched += table.num_rows
+        return table
+
+    def _collect(self, frame: DataFrame) -> pa.Table:
+        with self._jobs.one_pass():
+            return collect_arrow(frame)
+
+
+def _by_name(table: pa.Table, alias: dict[str, str]) -> dict[str, pa.Array]:
+    return {name: standardize(table[short]) for name, short in alias.items()}
+
+
+def _encode(
+    alias: dict[str, str],
+    columns: Columns,
+    tally: Tally,
+    binning: Binning,
+    cells: CellFormat,
+    batches: Batches,
+) -> Batches:
+    for table in _regrouped(batches):
+        rows = RawRows.of(_by_name(table, alias), columns, tally)
+        if columns.group is not None:
+            rows = replace(rows, group_sizes=table["group_size"].to_numpy())
+        yield from cells.write(rows.encode(binning, tally.scale))
+
+
+def _regrouped(batches: Batches) -> Iterator[pa.Table]:
+    """Spark's batches are too small to repay the calls made for each column."""
+    waiting: list[pa.RecordBatch] = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(part.num_rows for part in waiting) * batch.num_columns >= _VALUES_PER_ENCODING:
+            yield pa.Table.from_batches(waiting)
+            waiting = []
+    if any(part.num_rows for part in waiting):
+        yield pa.Table.from_batches(waiting)
