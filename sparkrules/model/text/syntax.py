@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+from lark import Lark, Token, Transformer, Tree, UnexpectedInput, v_args
 from lark.lexer import PatternStr
 
 from sparkrules.errors import InputError
@@ -45,8 +45,9 @@ class WrittenRule:
 class _Reader(Transformer):
     """A method per grammar rule. A line's parts come back as a tuple that ends with its comment."""
 
-    def __default__(self, _data: Any, children: list[Any], _meta: Any) -> tuple[Any, ...]:
-        return tuple(children)
+    def __default__(self, rule: str, children: list[Any], _meta: Any) -> Any:
+        is_repetition = rule.startswith("_")  # Lark splices these trees into their parents.
+        return Tree(rule, children) if is_repetition else tuple(children)
 
     def rule(self, *parts: Any) -> tuple[WrittenRule, str | None]:
         *conditions, (name, _, label), weight, statistics, comment = parts
