@@ -1,0 +1,4 @@
+from sparkrules.command.main import run
+
+if __name__ == "__main__":
+    run()

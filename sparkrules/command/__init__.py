@@ -1,0 +1,1 @@
+"""The `sparkrules` command: a module per subcommand, over `reading` and `writing`."""

@@ -1,0 +1,65 @@
+"""`sparkrules evaluate`"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from sparkrules.command.failures import GateFailed
+from sparkrules.command.local_files import check_writable, write_text
+from sparkrules.command.models import MODEL_HELP, class_value, needs_of, open_model
+from sparkrules.command.session import spark_session
+from sparkrules.command.shared_options import input_options, run_options, take_cluster, take_source
+from sparkrules.command.writing.overlap import refuse_overlap
+from sparkrules.errors import InputError, suggestion
+
+_SHARE = click.FloatRange(0, 1)
+_THRESHOLDS = ("min_accuracy", "min_precision", "min_recall", "max_decayed")
+
+
+@click.command()
+@click.option("--model", required=True, metavar="DIR", help=MODEL_HELP)
+@click.option("--baseline", metavar="DIR", help="A model to compare with, such as the live one.")
+@click.option("--weight", metavar="COLUMN", help="A column that says how much each row matters.")
+@click.option("--value", metavar="COLUMN", help="A column, such as an amount, to total beside the counts.")
+@click.option("--json", metavar="FILE", help="Also write the results as JSON; with -, print only that.")
+@click.option("--report", metavar="FILE.html", help="Also write a self-contained HTML report.")
+@click.option("--target", metavar="CLASS", help="The class that --min-precision and --min-recall judge.")
+@click.option("--min-accuracy", type=_SHARE, metavar="SHARE", help="Exit with 3 under this accuracy.")
+@click.option("--min-precision", type=_SHARE, metavar="SHARE", help="Exit with 3 under this precision.")
+@click.option("--min-recall", type=_SHARE, metavar="SHARE", help="Exit with 3 under this recall.")
+@click.option(
+    "--max-decayed", type=click.IntRange(0), metavar="N", help="Exit with 3 if more rules have decayed."
+)
+@input_options
+@run_options
+def evaluate(model: str, baseline: str | None, json: str | None, report: str | None, **options: Any) -> None:
+    """Measure a model and each of its rules on a table."""
+    cluster, source = take_cluster(options), take_source(options)
+    for file in filter(None, (report, None if json == "-" else json)):
+        refuse_overlap(file, "input", [source.input])
+        refuse_overlap(file, "model", [model, baseline])
+        check_writable(file)
+    if json and report:
+        refuse_overlap(json, "report", [report])
+    with spark_session(cluster, catalog=bool(source.table), encoding=bool(source.encoding)) as spark:
+        from sparkrules.command.reading.tables import read
+
+        rules, live = open_model(model, spark), open_model(baseline, spark) if baseline else None
+        target = options["target"] and class_value(options["target"], rules.label_type, "--target")
+        if target is not None and target not in rules.classes:
+            raise InputError(f"The model has no class {target!r}.{suggestion(target, rules.classes)}")
+        needs = needs_of(rules, live)
+        judged = any(options[name] is not None for name in _THRESHOLDS[:3])
+        asked = filter(None, (options["weight"], options["value"], rules.label if judged else None))
+        rows = read(spark, source, replace(needs, required=(*needs.required, *asked)))
+        evaluation = rules.evaluate(rows, weight=options["weight"], value=options["value"], baseline=live)
+    click.echo(evaluation.to_json() if json == "-" else evaluation)
+    if json and json != "-":
+        write_text(json, evaluation.to_json())
+    if report:
+        write_text(report, evaluation.to_html())
+    if reasons := evaluation.failures(target=target, **{name: options[name] for name in _THRESHOLDS}):
+        raise GateFailed(" ".join(reasons))

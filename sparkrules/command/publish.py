@@ -1,0 +1,43 @@
+"""`sparkrules publish`"""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sparkrules.command.models import open_model, session_for_models
+from sparkrules.command.shared_options import run_options, take_cluster
+
+if TYPE_CHECKING:
+    from sparkrules.model.rule_model import RuleModel
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.option("--model", required=True, metavar="DIR", help="The candidate.")
+@click.option("--to", required=True, metavar="DIR", help="The live model, which gains a version.")
+@click.option("--rollback/--no-rollback", help="Publish it even if it has been live and was replaced.")
+@run_options
+def publish(model: str, to: str, rollback: bool, **options: Any) -> None:
+    """Make a model the live one. Repeating it changes nothing."""
+    from sparkrules.model.storage.versions import history
+
+    with session_for_models(take_cluster(options), model, to) as spark:
+        candidate = open_model(model, spark)
+        age = next((age for age, old in enumerate(history(to, spark)) if _is_same(old, candidate)), None)
+        if age == 0:
+            log.info("%s is already the live model in %s.", model, to)
+        elif age and not rollback:
+            # A scheduler that reruns an old date must not bring back that date's model.
+            log.info("%s has been live in %s, and a newer model stays. --rollback brings it back.", model, to)
+        else:
+            candidate.save(to, overwrite=True, spark=spark)
+            log.info("Published %s to %s.", model, to)
+
+
+def _is_same(first: RuleModel, second: RuleModel) -> bool:
+    sources = [model.training.source if model.training else "" for model in (first, second)]
+    return first == second and sources[0] == sources[1]

@@ -1,0 +1,49 @@
+"""What the user points at, and what a command needs from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """The input options of a command, under their names there."""
+
+    input: str | None = None
+    table: str | None = None
+    where: str | None = None
+    input_format: str | None = None
+    read_option: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict)
+    delimiter: str | None = None
+    encoding: str | None = None
+    skip_rows: int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] | None = None
+
+    def __str__(self) -> str:
+        return str(self.table or self.input) + (f" where {self.where}" if self.where else "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """The columns that a command uses. Headers that differ only in case or padding take these names."""
+
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    types: Mapping[str, str] = field(default_factory=dict)
+    """The types that a model knows."""
+    categories: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The text values that a model knows. They are taken as written, even `NA`."""
+    uses_others: bool = False
+    """Whether the columns not named here matter too, as they do for learning."""
+    copied: tuple[str, ...] | None = ()
+    """Columns that only pass through, so that nothing in them is an error. None for all the others."""
+    ignored: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.required, *(self.copied or ()), *self.ignored)

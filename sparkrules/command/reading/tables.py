@@ -1,0 +1,140 @@
+"""Reading a command's input, whatever its format."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sparkrules.command.failures import spark_message
+from sparkrules.command.paths import format_of, is_delta
+from sparkrules.command.reading.conversion import convert
+from sparkrules.command.reading.names import listing, matched_names
+from sparkrules.command.reading.request import Needs, Source
+from sparkrules.errors import InputError, suggestion
+from sparkrules.tables.files import list_files, literally
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_FILE_FORMATS = (None, "parquet", "orc", "avro", "csv", "json")
+_TEXT_OPTIONS = (
+    "types",
+    "delimiter",
+    "encoding",
+    "skip_rows",
+    "decimal",
+    "date_order",
+    "date_format",
+    "missing",
+)
+
+
+def read(spark: SparkSession, source: Source, needs: Needs) -> DataFrame:
+    """The rows of a source, with the columns that are needed under the names they were asked for by."""
+    if source.table:
+        frame = _as_stored(_read_table(spark, source), source, needs)
+    elif source.input_format in _FILE_FORMATS:
+        frame = _read_files(spark, str(source.input), source, needs)
+    else:
+        reader = spark.read.format(str(source.input_format)).options(**source.read_option)
+        frame = _as_stored(reader.load(source.input), source, needs)
+    return _narrowed(frame, source.where) if source.where else frame
+
+
+def _as_stored(frame: DataFrame, source: Source, needs: Needs) -> DataFrame:
+    if given := [name for name in _TEXT_OPTIONS if getattr(source, name) not in (None, {})]:
+        option = "--" + given[0].replace("_", "-")
+        raise InputError(
+            f"{option} is for CSV and JSON, but {source.table or source.input} has its own types."
+        )
+    names = matched_names(frame.columns, source, needs)
+    return frame if names == frame.columns else frame.toDF(*names)
+
+
+def _read_table(spark: SparkSession, source: Source) -> DataFrame:
+    name = str(source.table)
+    if not spark.catalog.tableExists(name):
+        database, _, table = name.rpartition(".")
+        exists = not database or spark.catalog.databaseExists(database)
+        others = (
+            spark.sql(f"SHOW TABLES IN {database}" if database else "SHOW TABLES").collect() if exists else []
+        )
+        raise InputError(f"There is no table {name!r}.{suggestion(table, (row.tableName for row in others))}")
+    return spark.read.options(**source.read_option).table(name)
+
+
+def _read_files(spark: SparkSession, path: str, source: Source, needs: Needs) -> DataFrame:
+    pattern, files = _find(spark, path)
+    file_format = source.input_format or _format(spark, path, files)
+    partitions = _text_partitions(files, needs)
+    if file_format == "csv":
+        from sparkrules.command.reading.csv_files import read_csv
+
+        declared = ", ".join(f"`{name}` string" for name in partitions)
+        return convert(read_csv(spark, pattern, files, source, needs, declared), needs)
+    if file_format == "json":
+        from sparkrules.command.reading.json_files import read_json
+
+        return convert(read_json(spark, pattern, source, needs), needs)
+    reader = spark.read.format(file_format).options(**source.read_option)
+    frame = reader.load(path if file_format == "delta" else pattern)
+    if partitions and file_format != "delta":
+        from pyspark.sql.types import StringType, StructField, StructType
+
+        fields = [StructField(f.name, StringType()) if f.name in partitions else f for f in frame.schema]
+        frame = reader.schema(StructType(fields)).load(pattern)
+    return _as_stored(frame, source, needs)
+
+
+def _find(spark: SparkSession, path: str) -> tuple[str, list[str]]:
+    """A path means itself where that exists, and is a pattern otherwise."""
+    for pattern in dict.fromkeys((literally(path), path)):
+        if files := list_files(spark, pattern):
+            return pattern, files
+    local = Path(path)
+    if local.exists():
+        raise InputError(f"{path} holds no data file. Spark leaves out names that start with _ or a dot.")
+    siblings = (
+        [str(local.parent / one.name) for one in local.parent.iterdir()] if local.parent.is_dir() else []
+    )
+    raise InputError(f"There is no data at {path}.{suggestion(path, siblings)}")
+
+
+def _format(spark: SparkSession, path: str, files: list[str]) -> str:
+    formats = {format_of(file) for file in files}
+    # Read as plain Parquet, a Delta table would also give the rows that were deleted from it.
+    if "parquet" in formats and not files[0].endswith(Path(path).name) and is_delta(spark, path):
+        return "delta"
+    if len(formats) == 1 and (found := formats.pop()):
+        return found
+    endings = sorted({Path(file).suffix.lower() or "no ending" for file in files})
+    if set(endings) & {".xlsx", ".xls", ".ods"}:
+        raise InputError(f"{path} is a workbook, which Spark cannot read. Save the sheet as CSV.")
+    if len(endings) > 1:
+        raise InputError(f"{path} mixes kinds of file ({listing(endings)}). Pick one, as in '{path}/*.csv'.")
+    raise InputError(f"The name {path} does not tell its format. Give it, as in --input-format csv.")
+
+
+def _text_partitions(files: list[str], needs: Needs) -> list[str]:
+    """The columns of folders such as `code=007`, which Spark would turn into the number 7."""
+    folders = {pair for file in files for pair in re.findall(r"/([^/=`]+)=([^/]*)(?=/)", file)}
+    is_code = re.compile("0[0-9]+").fullmatch
+    return sorted(
+        {
+            name
+            for name, value in folders
+            if needs.types.get(name, "string" if is_code(value) else "") == "string"
+        }
+    )
+
+
+def _narrowed(frame: DataFrame, where: str) -> DataFrame:
+    from pyspark.errors import AnalysisException, ParseException
+
+    try:
+        narrowed = frame.where(where)
+        _ = narrowed.schema  # Connect analyses lazily.
+    except (AnalysisException, ParseException) as error:
+        raise InputError(f"--where {where!r} does not work: {spark_message(error)}") from error
+    return narrowed

@@ -1,0 +1,155 @@
+"""The Spark session of a command: the one there is, or a quiet local one."""
+
+from __future__ import annotations
+
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sparkrules.errors import InputError
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_LOOPBACK = "127.0.0.1"
+_INSTALL_JAVA = "Install Java 17, as with `apt install openjdk-17-jre-headless` or `brew install openjdk@17`"
+# PySpark prints these loggers' copy of a failure, Java stack included, before it raises.
+_FAILURE_LOGGERS = ("DataFrameQueryContextLogger", "SQLQueryContextLogger")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    master: str | None = None
+    remote: str | None = None
+    spark_conf: Mapping[str, str] = field(default_factory=dict)
+    verbose: bool = False
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user or the platform says where Spark runs."""
+        marks = ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTIME_VERSION")
+        return bool(self.master or self.remote or any(mark in os.environ for mark in marks))
+
+
+@contextmanager
+def spark_session(
+    cluster: Cluster, *, catalog: bool = False, encoding: bool = False
+) -> Iterator[SparkSession]:
+    """`catalog` asks for tables that outlive the command, and `encoding` for all of Java's encodings."""
+    if find_spec("pyspark") is None:
+        raise InputError("PySpark is not installed. Install it with `pip install pyspark`.")
+    from pyspark.sql import SparkSession
+
+    with ExitStack() as stack:
+        spark = SparkSession.getActiveSession()
+        if spark is None and "DATABRICKS_RUNTIME_VERSION" in os.environ:
+            spark = SparkSession.builder.getOrCreate()
+        if spark is None:
+            spark = _start(cluster, catalog)
+            stack.callback(_stop, spark)
+        else:
+            stack.enter_context(_settings(spark, cluster.spark_conf))
+        if encoding and spark.conf.isModifiable("spark.sql.legacy.javaCharsets"):
+            stack.enter_context(_settings(spark, {"spark.sql.legacy.javaCharsets": "true"}))
+        for logger in map(logging.getLogger, _existing_failure_loggers(cluster)):
+            logger.disabled = True
+            stack.callback(setattr, logger, "disabled", False)
+        yield spark
+
+
+def _existing_failure_loggers(cluster: Cluster) -> tuple[str, ...]:
+    """Creates them through PySpark, which expects its own class of logger under these names."""
+    if cluster.verbose or find_spec("pyspark.logger") is None:
+        return ()
+    from pyspark.logger import PySparkLogger
+
+    return tuple(PySparkLogger.getLogger(name).name for name in _FAILURE_LOGGERS)
+
+
+@contextmanager
+def _settings(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for key, value in settings.items():
+            before = spark.conf.get(key, None)
+            spark.conf.set(key, value)
+            if before is None:
+                stack.callback(spark.conf.unset, key)
+            else:
+                stack.callback(spark.conf.set, key, before)
+        yield
+
+
+def _start(cluster: Cluster, catalog: bool) -> SparkSession:
+    from pyspark.sql import SparkSession
+
+    if remote := cluster.remote or os.environ.get("SPARK_REMOTE"):
+        return SparkSession.builder.remote(remote).config(map=dict(cluster.spark_conf)).getOrCreate()
+    # A failed task logs its stack trace as an error, and a scheduler shows only the log's last lines.
+    settings = {} if cluster.verbose else {"spark.log.level": "FATAL"}
+    if catalog:
+        settings["spark.sql.catalogImplementation"] = "hive"
+    if "PYSPARK_GATEWAY_PORT" in os.environ:
+        return SparkSession.builder.config(map={**settings, **cluster.spark_conf}).getOrCreate()
+    master = cluster.master or "local[*]"
+    settings |= {"spark.master": master, "spark.app.name": "sparkrules"}
+    if master.startswith("local"):
+        settings |= _local_settings()
+        os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    return _launch(SparkSession.builder.config(map={**settings, **cluster.spark_conf}), cluster.verbose)
+
+
+def _local_settings() -> dict[str, str]:
+    memory_mb = (
+        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20 if hasattr(os, "sysconf") else 8192
+    )
+    return {
+        "spark.driver.bindAddress": _LOOPBACK,
+        "spark.driver.host": _LOOPBACK,
+        # The rest is for Python's workers and for the rows that the driver counts.
+        "spark.driver.memory": os.environ.get(
+            "SPARK_DRIVER_MEMORY", f"{min(max(memory_mb // 4, 1024), 16384)}m"
+        ),
+        "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+
+
+def _launch(builder: SparkSession.Builder, verbose: bool) -> SparkSession:
+    from pyspark.errors import PySparkRuntimeError
+
+    java_home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=str(Path(java_home, "bin")) if java_home else None):
+        where = f"there is none in JAVA_HOME, {java_home}" if java_home else "none is installed"
+        raise InputError(f"Spark needs Java, and {where}. {_INSTALL_JAVA}.")
+    if verbose:
+        return builder.getOrCreate()
+    # The JVM greets on the standard error that it inherits, before any setting can quiet it.
+    with tempfile.TemporaryFile() as greeting:
+        terminal = os.dup(2)
+        os.dup2(greeting.fileno(), 2)
+        try:
+            return builder.getOrCreate()
+        except PySparkRuntimeError as error:
+            greeting.seek(0)
+            said = greeting.read(4000).decode(errors="replace")
+            hint = f"{_INSTALL_JAVA}." if "ClassVersion" in said else " ".join(said.split("\tat ")[0].split())
+            raise InputError(f"Spark did not start. {hint[-300:]}") from error
+        finally:
+            os.dup2(terminal, 2)
+            os.close(terminal)
+
+
+def _stop(spark: SparkSession) -> None:
+    # After a crash the JVM cannot be reached, and the crash is what the user should hear of.
+    with suppress(Exception):
+        spark.stop()

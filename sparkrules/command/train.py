@@ -1,0 +1,99 @@
+"""`sparkrules train`"""
+
+from __future__ import annotations
+
+import logging
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import sparkrules
+from sparkrules.command.learner_options import chosen_options, learner_options
+from sparkrules.command.models import class_value, needs_of, open_model
+from sparkrules.command.parameters import Choice
+from sparkrules.command.reading.request import Needs
+from sparkrules.command.session import spark_session
+from sparkrules.command.shared_options import input_options, run_options, take_cluster, take_source
+from sparkrules.command.writing.overlap import refuse_overlap
+from sparkrules.errors import InputError
+from sparkrules.learners.options import ALGORITHMS
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+log = logging.getLogger(__name__)
+
+LEARNERS = {
+    "compact": "CompactRules",
+    "ripper": "Ripper",
+    "cn2": "CN2",
+    "c45rules": "C45Rules",
+    "covering": "SequentialCovering",
+}
+
+
+@click.command()
+@click.option("--model", required=True, metavar="DIR", help="Where to save the model.")
+@click.option("--overwrite/--no-overwrite", help="Save it as the newest version of a model that is there.")
+@click.option("--algorithm", type=Choice(list(ALGORITHMS)), default="compact", help="Default: compact.")
+@learner_options
+@input_options
+@run_options
+def train(model: str, overwrite: bool, algorithm: str, **options: Any) -> None:
+    """Learn rules from a table, print them and save them."""
+    cluster, source = take_cluster(options), take_source(options)
+    chosen = chosen_options(algorithm, options)
+    if "label" not in chosen:
+        raise InputError("Give --label, the column to predict.")
+    start_from = chosen.pop("start_from", None)
+    ALGORITHMS[algorithm](**chosen)  # Refuses a bad option before Spark starts.
+    refuse_overlap(model, "input", [source.input])
+    learner = _import_meanwhile(algorithm)
+    with spark_session(cluster, catalog=bool(source.table), encoding=bool(source.encoding)) as spark:
+        from sparkrules.command.reading.tables import read
+        from sparkrules.model.rule_model import RuleModel
+
+        RuleModel.check_save(model, overwrite, spark)
+        if start_from:
+            chosen["start_from"] = open_model(start_from, spark)
+        rows = read(spark, source, _needs(chosen))
+        learned = learner.result()(**_with_typed_classes(chosen, rows)).fit(rows)
+        learned = replace(learned, training=replace(learned.training, source=str(source)))
+        for line in (*learned.training.trace, learned.training):
+            log.info("%s", line)
+        # Printed first, so that a long fit is not lost to a failure of the storage.
+        click.echo(learned)
+        learned.save(model, overwrite, spark)
+        log.info("Saved the model in %s.", model)
+
+
+def _import_meanwhile(algorithm: str) -> Future[Any]:
+    """Importing numba and pandas takes a second or two, which can pass while the JVM starts."""
+    pool = ThreadPoolExecutor(1)
+    learner = pool.submit(getattr, sparkrules, LEARNERS[algorithm])
+    pool.shutdown(wait=False)
+    return learner
+
+
+def _needs(chosen: dict[str, Any]) -> Needs:
+    kept = needs_of(chosen.get("start_from"))
+    single = (chosen[role] for role in ("label", "weight", "group") if role in chosen)
+    return replace(
+        kept,
+        required=(*single, *chosen.get("features", ()), *chosen.get("categorical", ()), *kept.required),
+        ignored=chosen.get("exclude", ()),
+        uses_others="features" not in chosen,
+    )
+
+
+def _with_typed_classes(chosen: dict[str, Any], rows: DataFrame) -> dict[str, Any]:
+    from sparkrules.tables.frames import spark_types
+
+    label_type, typed = spark_types(rows)[chosen["label"]], dict(chosen)
+    if "target" in chosen:
+        typed["target"] = class_value(chosen["target"], label_type, "--target")
+    if isinstance(weights := chosen.get("class_weight"), dict):
+        typed["class_weight"] = {class_value(c, label_type, "--class-weight"): w for c, w in weights.items()}
+    return typed

@@ -1,0 +1,1 @@
+"""Writing results so that a reader finds the old one or the whole new one."""
