@@ -37,6 +37,7 @@ setup(
     install_requires=[
         "pyyaml>=6",
         "click>=8",
+        "filelock>=3.6",
         "clevercsv>=0.8",
         "atomicswap>=0.2.2",
         "lark>=1.1",
