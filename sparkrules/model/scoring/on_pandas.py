@@ -63,7 +63,7 @@ class PandasScorer:
         require_columns(frame, model.columns)
         columns = arrow_columns(frame, model.columns)
         types = reading_types(model, {name: found_type(values) for name, values in columns.items()})
-        self._columns = {name: _read_as(values, types[name]) for name, values in columns.items()}
+        self._columns = {name: read_as(values, types[name]) for name, values in columns.items()}
         self._rules = fitted_conditions(model, types)
         self._labels = np.array([model.class_positions[rule.label] for rule in model.rules_and_default])
         self._ballot = None if model.conflicts == "first" else Ballot.of(model)
@@ -106,7 +106,7 @@ class PandasScorer:
         return np.divide(votes, cast, out=by_rule, where=cast > 0)
 
 
-def _read_as(values: pa.Array, column_type: ColumnType) -> pa.Array:
+def read_as(values: pa.Array, column_type: ColumnType) -> pa.Array:
     if not is_supported(column_type):
         return values
     if found_type(values) is None:

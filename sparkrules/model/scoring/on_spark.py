@@ -7,81 +7,24 @@ output is a look-up by the deciding rule's position.
 
 from __future__ import annotations
 
-import re
-import uuid
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sparkrules.errors import InputError
 from sparkrules.model.conflicts import Ballot, shares
 from sparkrules.model.scoring.fitting import fitted_conditions, reading_types
 from sparkrules.model.scoring.outputs import Outputs
-from sparkrules.model.sql.dialects import SqlWriter, first_of, joined
-from sparkrules.tables.frames import require_columns, spark_column, spark_types
+from sparkrules.model.scoring.plan import Plan
+from sparkrules.model.sql.dialects import first_of, joined
 from sparkrules.tables.types import ColumnType, Value
 
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
 
 RULES_PER_MASK = 32
-
-
-class _Writer(SqlWriter):
-    def text(self, value: str) -> str:
-        """Bytes wherever an escape is needed, since a session setting changes what escapes mean."""
-        is_plain = value.isprintable() and not re.search(r"['\\$]", value)
-        return f"'{value}'" if is_plain else f"CAST(X'{value.encode().hex()}' AS STRING)"
-
-
-class Plan:
-    """A DataFrame to which steps add working columns, under names that are safe in SQL."""
-
-    def __init__(self, frame: DataFrame) -> None:
-        self.frame = self._source = frame
-        self.added: list[str] = []
-        self.writer = _Writer("spark")
-        self._stem = f"_{uuid.uuid4().hex[:8]}_"
-        self._types = spark_types(frame)
-        self._declared = dict(frame.dtypes)
-
-    def found_types(self, names: Sequence[str], role: str = "column") -> dict[str, ColumnType | None]:
-        """None for a column of the null type."""
-        require_columns(self._source, names, role)
-        spellings = Counter(name.lower() for name in self._source.columns)
-        for name in names:
-            if spellings[name.lower()] > 1:
-                raise InputError(f"The table has columns that differ from {name!r} only by case. Rename one.")
-        return {name: None if self._declared[name] == "void" else self._types[name] for name in names}
-
-    def read(self, types: dict[str, ColumnType]) -> list[str]:
-        """Working copies of the user's columns, in these types."""
-        names = self._new_names(len(types))
-        columns = [self._read(*source).alias(name) for source, name in zip(types.items(), names, strict=True)]
-        self.frame = self.frame.select("*", *columns)
-        return names
-
-    def _read(self, name: str, column_type: ColumnType) -> Column:
-        column = spark_column(name)
-        if column_type == "string" and "collate" in self._declared[name]:
-            return F.collate(column, "UTF8_BINARY")
-        return column if self._declared[name] == column_type else column.cast(column_type)
-
-    def add(self, expressions: Sequence[str]) -> list[str]:
-        names = self._new_names(len(expressions))
-        if names:
-            named = (f"{sql} AS {name}" for sql, name in zip(expressions, names, strict=True))
-            self.frame = self.frame.selectExpr("*", *named)
-        return names
-
-    def _new_names(self, count: int) -> list[str]:
-        names = [f"{self._stem}{len(self.added) + offset}" for offset in range(count)]
-        self.added += names
-        return names
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,8 @@ class SparkFolder:
     def _files(self, pattern: str) -> DataFrame:
         literal_root = re.sub(r"([\\*?\[\]{}])", r"\\\1", self._root)
         reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", "true")
-        return reader.load(literal_root + pattern)
+        # Given a single path that is a pattern or is absent, Spark 4 logs a harmless stack trace.
+        return reader.load([literal_root + pattern] * 2)
 
     def _list(self, pattern: str) -> list[str]:
         from pyspark.errors import AnalysisException

@@ -1,0 +1,1 @@
+"""How a model does on rows: one counting pass, then measures, decay, a gate and a report."""

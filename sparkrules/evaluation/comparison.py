@@ -1,0 +1,132 @@
+"""A model beside the baseline it would replace: the rules that differ, and the rows that change class."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparkrules.errors import InputError
+from sparkrules.evaluation.tally import Tally
+from sparkrules.model.checks import content
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.model.rules import Rule
+from sparkrules.model.text.printing import statement
+from sparkrules.model.values import kind, plain_text
+
+
+@dataclass(frozen=True)
+class Comparison:
+    accuracy: float | None
+    """The baseline's, on the same rows."""
+    changed_rows: float
+    """Rows that the two models give different classes."""
+    rules: pd.DataFrame
+    """`id`, `change` (added, removed, changed or moved), and the rule `before` and `after`."""
+    classes: pd.DataFrame
+    """Per class, the rows that only this model predicts it for (`gained`) or only the baseline (`lost`)."""
+
+    def _ids(self, change: str) -> list[str]:
+        return self.rules["id"][self.rules["change"] == change].tolist()
+
+    @property
+    def added(self) -> list[str]:
+        return self._ids("added")
+
+    @property
+    def removed(self) -> list[str]:
+        return self._ids("removed")
+
+    @property
+    def changed(self) -> list[str]:
+        return self._ids("changed")
+
+
+def require_baseline(model: RuleModel, baseline: Any) -> None:
+    if not isinstance(baseline, RuleModel):
+        raise InputError(f"A baseline is a RuleModel, not {type(baseline).__name__}. Load it first.")
+    if baseline.label != model.label or kind(baseline.label_type) != kind(model.label_type):
+        raise InputError(
+            f"The baseline predicts {baseline.label!r} ({baseline.label_type}),"
+            f" but the model predicts {model.label!r} ({model.label_type})."
+        )
+
+
+def compare(model: RuleModel, baseline: RuleModel, counts: Tally) -> Comparison:
+    cells = counts.each_row
+    differing = cells[cells["predicted"] != cells["baseline"]]
+    amounts = {"": "weight"} | ({"_value": "value"} if "value" in cells else {})
+    classes = pd.DataFrame({"label": counts.classes})
+    for name, side in (("gained", "predicted"), ("lost", "baseline")):
+        subsets = {name: differing}
+        if counts.labelled:
+            subsets[f"{name}_correct"] = differing[differing[side] == differing["label"]]
+        for column, subset in subsets.items():
+            for suffix, amount in amounts.items():
+                classes[column + suffix] = (
+                    subset.groupby(side)[amount].sum().reindex(classes.index, fill_value=0)
+                )
+    confusion = counts.confusion(of="baseline")
+    accuracy = float(np.trace(confusion) / confusion.sum()) if counts.labelled else None
+    return Comparison(accuracy, differing["weight"].sum().item(), _rule_changes(model, baseline), classes)
+
+
+def _rule_changes(model: RuleModel, baseline: RuleModel) -> pd.DataFrame:
+    partners = _partners(model, baseline)
+    places = {rule.id: place for place, rule in enumerate(baseline.rules_and_default)}
+    in_order = _longest_rising([places[rule.id] for rule in partners.values()])
+    rows = []
+    for rule in model.rules_and_default:
+        old = partners.get(rule.id)
+        if old is None:
+            rows.append((rule.id, "added", "", _text(model, rule)))
+        elif (content(old), old.weight) != (content(rule), rule.weight):
+            rows.append((rule.id, "changed", _text(baseline, old), _text(model, rule)))
+        elif model.conflicts == "first" and places[old.id] not in in_order:
+            rows.append((rule.id, "moved", _text(baseline, old), _text(model, rule)))
+    kept = {rule.id for rule in partners.values()}
+    rows += [
+        (rule.id, "removed", _text(baseline, rule), "") for rule in baseline.rules if rule.id not in kept
+    ]
+    return pd.DataFrame(rows, columns=["id", "change", "before", "after"])
+
+
+def _text(model: RuleModel, rule: Rule) -> str:
+    return statement(model, rule) + ("" if rule.weight is None else f" WEIGHT {plain_text(rule.weight)}")
+
+
+def _shape(rule: Rule) -> str:
+    return ascii((sorted((test.column, test.op) for test in rule.conditions), plain_text(rule.label)))
+
+
+def _partners(model: RuleModel, baseline: RuleModel) -> dict[str, Rule]:
+    """Each rule's earlier self: by id, else by content, else by differing in values alone.
+
+    The last finds a rule whose threshold moved in retraining, which gave it a new id.
+    """
+    found: dict[str, Rule] = {}
+    for key in (lambda rule: rule.id, content, _shape):
+        taken = {rule.id for rule in found.values()}
+        free = {key(rule): rule for rule in reversed(baseline.rules_and_default) if rule.id not in taken}
+        for rule in model.rules_and_default:
+            if rule.id not in found and key(rule) in free:
+                found[rule.id] = free.pop(key(rule))
+    return {rule.id: found[rule.id] for rule in model.rules_and_default if rule.id in found}
+
+
+def _longest_rising(numbers: list[int]) -> set[int]:
+    """The most rules that kept their order, so that moving one rule reports one."""
+    ends: list[int] = []
+    before: dict[int, int | None] = {}
+    for number in numbers:
+        length = bisect_left(ends, number)
+        before[number] = ends[length - 1] if length else None
+        ends[length : length + 1] = [number]
+    kept, last = set(), ends[-1] if ends else None
+    while last is not None:
+        kept.add(last)
+        last = before[last]
+    return kept

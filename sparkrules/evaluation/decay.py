@@ -1,0 +1,128 @@
+"""Each rule on new rows beside the same rule at training, and whether the difference is real.
+
+Coverage is of the rule alone. Precision is on the rows it decides, so that a broken rule does not
+drag down the rules that overlap it.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import pandas as pd
+
+from sparkrules.evaluation.tally import Tally
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.model.rules import DEFAULT_ID
+
+STEADY, DECAYED, STOPPED, FIRES_LESS, FIRES_MORE, NOT_COMPARED = (
+    "steady",
+    "decayed",
+    "stopped firing",
+    "fires less",
+    "fires more",
+    "not compared",
+)
+
+_ALPHA = 0.05
+# On a large table every difference is significant, so a change must also be large enough to matter.
+_PRECISION_LOSS = 0.02
+_COVERAGE_FACTOR = 1.5
+_STOPPED_FACTOR = 10
+
+
+@dataclass(frozen=True)
+class Share:
+    """A proportion and the number of rows it was seen on."""
+
+    value: float
+    rows: float
+
+    @classmethod
+    def of(cls, part: float, whole: float, rows: float) -> Share:
+        return cls(min(part / whole, 1.0) if whole else math.nan, rows)
+
+    def interval(self, alpha: float = _ALPHA) -> tuple[float, float]:
+        """Wilson's, which holds for few rows and at 0 and 1."""
+        if math.isnan(self.value):
+            return math.nan, math.nan
+        spread = NormalDist().inv_cdf(1 - alpha / 2) ** 2 / self.rows
+        centre = self.value + spread / 2
+        half = math.sqrt(spread * (self.value * (1 - self.value) + spread / 4))
+        return max(0.0, (centre - half) / (1 + spread)), min(1.0, (centre + half) / (1 + spread))
+
+
+_UNKNOWN = Share(math.nan, 0)
+
+
+def why_not_comparable(model: RuleModel, weight: str | None) -> str | None:
+    if model.table_counts is None or not all(rule.covered for rule in model.rules):
+        return "the model has no counts (recount it on its training rows)"
+    if (model.weight is None) != (weight is None):
+        how = "were not weighted" if model.weight is None else f"were weighted by {model.weight!r}"
+        return f"the model's counts {how}, unlike these (evaluate with the same weights)"
+    return None
+
+
+def watch(model: RuleModel, counts: Tally, weight: str | None) -> pd.DataFrame:
+    """A row per rule and one for the default."""
+    comparable = why_not_comparable(model, weight) is None
+    by_decided = not comparable or all(rule.decided for rule in model.rules)
+    covered = counts.covered().sum(axis=1)
+    judged = counts.decided if by_decided else counts.covered
+    by_class, judged_rows = judged(), judged("rows").sum(axis=1)
+    total, rows = counts.each_row[["weight", "rows"]].sum()
+    records = []
+    for index, rule in enumerate(model.rules_and_default):
+        position = model.class_positions[rule.label]
+        coverage = Share.of(covered[index], total, rows)
+        precision = Share.of(by_class[index, position], by_class[index].sum(), judged_rows[index])
+        now = (coverage, precision if counts.labelled else _UNKNOWN)
+        then = _at_training(model, index, by_decided) if comparable else (_UNKNOWN, _UNKNOWN)
+        # The level is shared among the rules, so that a long list raises no more false alarms.
+        alpha = _ALPHA / max(len(model.rules), 1)
+        status = _status(*then, *now, alpha) if comparable and rule.id != DEFAULT_ID else NOT_COMPARED
+        records.append(_record(*now, prefix="") | _record(*then, prefix="training_") | {"status": status})
+    return pd.DataFrame(records)
+
+
+def _at_training(model: RuleModel, index: int, by_decided: bool) -> tuple[Share, Share]:
+    rule, total = model.rules_and_default[index], sum(model.table_counts or ())
+    judged = rule.decided if by_decided else rule.covered
+    if not (total and judged and rule.covered):
+        return _UNKNOWN, _UNKNOWN
+    rows = model.counted_rows or total
+    correct = judged[model.class_positions[rule.label]]
+    return Share.of(sum(rule.covered), total, rows), Share.of(
+        correct, sum(judged), rows * sum(judged) / total
+    )
+
+
+def _record(coverage: Share, precision: Share, prefix: str) -> dict[str, Any]:
+    record = {}
+    for name, share in ((f"{prefix}coverage", coverage), (f"{prefix}precision", precision)):
+        record[name] = share.value
+        record[f"{name}_low"], record[f"{name}_high"] = share.interval()
+    return record
+
+
+def _status(
+    old_coverage: Share, old_precision: Share, coverage: Share, precision: Share, alpha: float
+) -> str:
+    (old_low, old_high), (low, high) = old_coverage.interval(alpha), coverage.interval(alpha)
+    silent = coverage.value == 0 and (1 - old_low) ** coverage.rows < alpha
+    if silent or high * _STOPPED_FACTOR < old_low:
+        return STOPPED
+    if _least_loss(old_precision, precision, alpha) > _PRECISION_LOSS * old_precision.value:
+        return DECAYED
+    if high * _COVERAGE_FACTOR < old_low:
+        return FIRES_LESS
+    return FIRES_MORE if low > old_high * _COVERAGE_FACTOR else STEADY
+
+
+def _least_loss(before: Share, after: Share, alpha: float) -> float:
+    """The lower end of Newcombe's interval for the difference."""
+    margin = math.hypot(before.value - before.interval(alpha)[0], after.interval(alpha)[1] - after.value)
+    return before.value - after.value - margin
