@@ -13,10 +13,11 @@ TEST = [
     "scikit-learn",
 ]
 DEVELOPMENT = [
-    "filelock",
+    "alembic",  # For the local store of MLflow.
     "mlflow-skinny",
     "mypy~=2.5.0",
     "pandas-stubs",
+    "psutil",
     "psycopg[binary]",
     "pyspark[connect]",
     "ruff~=0.17.8",
