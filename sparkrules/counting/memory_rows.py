@@ -12,6 +12,7 @@ from sparkrules.binning.literals import Conjunction, pack
 from sparkrules.counting import kernel, list_kernel
 from sparkrules.counting.block import Block
 from sparkrules.counting.kernel import ROW, WEIGHT
+from sparkrules.counting.overlaps import Overlaps, overlaps_of
 from sparkrules.counting.rows import AsList, ListCounts, NearMisses, Rows, Sample
 from sparkrules.counting.sampling import lowest_keys
 
@@ -60,6 +61,9 @@ class MemoryRows(Rows):
         return kernel.sums_by(2 * first.astype(np.int64) + is_negative, weights, 2 * len(rules) + 2).reshape(
             -1, 2
         )[:-1]
+
+    def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
+        return overlaps_of(*self._tests(rules))
 
     def count_prefixes(
         self, rules: Sequence[Conjunction], target: int, salt: int, unless: Sequence[Conjunction] = ()

@@ -10,6 +10,7 @@ import numpy as np
 
 from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.block import Block
+from sparkrules.counting.overlaps import Overlaps
 
 GROW, PRUNE = 0, 1
 """The sides of a split: two thirds and one third of the rows."""
@@ -72,6 +73,10 @@ class Rows(ABC):
     @abstractmethod
     def count_unshared(self, rules: Sequence[Conjunction], target: int) -> np.ndarray:
         """The rows that one rule alone covers, by `[rule, target or rest]`."""
+
+    @abstractmethod
+    def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
+        """The rows by the set of rules they meet. With many rules the answer grows with the rows."""
 
     @abstractmethod
     def count_prefixes(

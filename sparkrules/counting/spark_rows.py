@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparkrules.binning.literals import Conjunction
+from sparkrules.counting.overlaps import Overlaps, merge_overlaps
 from sparkrules.counting.rows import AsList, ListCounts, NearMisses, Rows, Sample
 from sparkrules.counting.sampling import merge_samples
 from sparkrules.counting.spark_store import Selection, SparkStore
@@ -44,6 +45,9 @@ class SparkRows(Rows):
 
     def count_unshared(self, rules: Sequence[Conjunction], target: int) -> np.ndarray:
         return self._sum("count_unshared", rules, target)
+
+    def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
+        return self._store.ask(self._selection, methodcaller("count_overlaps", rules), merge_overlaps)
 
     def count_prefixes(
         self, rules: Sequence[Conjunction], target: int, salt: int, unless: Sequence[Conjunction] = ()
