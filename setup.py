@@ -53,6 +53,7 @@ setup(
     extras_require={
         # An extra, because installing PySpark breaks a Databricks serverless session.
         "spark": ["pyspark>=3.5"],
+        "bench": [*TEST, "jpype1", "plotnine", "psutil", "statsmodels", "uv"],
         "test": TEST,
         "dev": [*TEST, *DEVELOPMENT],
     },
