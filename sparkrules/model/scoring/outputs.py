@@ -50,7 +50,7 @@ def score(
         _class_columns(model, prefix) if all_classes else [],
         f"{prefix}rules_met" if all_rules else None,
     )
-    _require_free(outputs.names, frame)
+    require_free(outputs.names, frame)
     if on_spark:
         from sparkrules.model.scoring.on_spark import score_spark
 
@@ -68,11 +68,12 @@ def _class_columns(model: RuleModel, prefix: str) -> list[str]:
     return names
 
 
-def _require_free(names: list[str], frame: Any) -> None:
+def require_free(names: list[str], frame: Any) -> None:
+    """Refuses to hide a column. Spark takes names that differ only by case for the same."""
     present = {name.lower(): name for name in column_names(frame)}
     for name in names:
         if name.lower() in present:
             raise InputError(
                 f"The table already has a column {present[name.lower()]!r}. Drop or rename it, or give the"
-                " new columns a prefix, such as prefix='new_'."
+                " new columns a prefix, such as prefix='new_' (--prefix new_)."
             )

@@ -12,16 +12,17 @@ import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sparkrules.errors import InputError
+from sparkrules.tables.files import list_files, literally
 from sparkrules.tables.types import type_of_arrow
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import SparkSession
 
 VERSION_FILES = "version=v*/*.parquet"
 MAX_FILE_BYTES = 256 * 2**20
@@ -109,35 +110,18 @@ class SparkFolder:
         # Classic Spark, Connect and py4j share no narrower base class.
         self.failures: tuple[type[Exception], ...] = (Exception,)
 
-    def _files(self, pattern: str) -> DataFrame:
-        literal_root = re.sub(r"([\\*?\[\]{}])", r"\\\1", self._root)
-        reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", "true")
-        # Given a single path that is a pattern or is absent, Spark 4 logs a harmless stack trace.
-        return reader.load([literal_root + pattern] * 2)
-
-    def _list(self, pattern: str) -> list[str]:
-        from pyspark.errors import AnalysisException
-
-        try:
-            return self._files(pattern).inputFiles()
-        except AnalysisException as error:
-            if "PATH_NOT_FOUND" in str(error):
-                return []
-            raise
-
     def version_files(self) -> list[str]:
-        return [unquote("/".join(uri.split("/")[-2:])) for uri in self._list(f"/{VERSION_FILES}")]
+        files = list_files(self._spark, f"{literally(self._root)}/{VERSION_FILES}")
+        return ["/".join(file.split("/")[-2:]) for file in files]
 
     def is_free(self) -> bool:
-        return not self._list("")
+        return not list_files(self._spark, literally(self._root))
 
     def read(self, file: str) -> bytes | None:
-        # Spark skips an empty file, so no row means no content.
-        for row in (
-            self._files(f"/{file}").selectExpr(f"IF(length <= {MAX_FILE_BYTES}, content, NULL)").collect()
-        ):
-            return None if row[0] is None else bytes(row[0])
-        return b""
+        found = self._spark.read.format("binaryFile").load(literally(f"{self._root}/{file}"))
+        for (content,) in found.selectExpr(f"IF(length <= {MAX_FILE_BYTES}, content, NULL)").collect():
+            return None if content is None else bytes(content)
+        return b""  # Spark skips an empty file.
 
     def write(self, version: str, table: pa.Table) -> None:
         """The rows travel as one JSON literal: `createDataFrame` would start a Python worker."""

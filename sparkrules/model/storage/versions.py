@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -72,14 +72,31 @@ def save(model: RuleModel, path: Path, overwrite: bool, spark: SparkSession | No
 
 
 def load(path: Path, spark: SparkSession | None) -> RuleModel:
+    """A damaged newest version is an error: falling back would silently score with other rules."""
+    folder, files = _saved_files(path, spark)
+    if not files:
+        raise InputError(f"There is no complete saved model at {path}.")
+    return _load_file(folder, path, files[-1])
+
+
+def history(path: Path, spark: SparkSession | None = None) -> Iterator[RuleModel]:
+    """Every version that can be read, newest first. Nothing if there is no model."""
+    folder, files = _saved_files(path, spark)
+    for file in reversed(files):
+        with suppress(InputError):
+            yield _load_file(folder, path, file)
+
+
+def _saved_files(path: Path, spark: SparkSession | None) -> tuple[Folder, list[str]]:
     folder = open_folder(path, spark)
     with _reporting(f"load a model from {path}", folder.failures):
-        versions = _versions(folder)
-    if not versions:
-        raise InputError(f"There is no complete saved model at {path}.")
-    action = f"load the model {path}/{versions[-1][0]}"
+        return folder, [match[0] for match in _versions(folder)]
+
+
+def _load_file(folder: Folder, path: Path, file: str) -> RuleModel:
+    action = f"load the model {path}/{file}"
     with _reporting(action, folder.failures):
-        content = folder.read(versions[-1][0])
+        content = folder.read(file)
     try:
         return from_table(_read_table(content))
     except InputError as error:
