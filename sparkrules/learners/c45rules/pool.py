@@ -1,0 +1,46 @@
+"""The simplified rules and how they overlap: one pass, from which every subset and order is judged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sparkrules.counting.kernel import sums_by
+from sparkrules.counting.memory_rows import MemoryRows
+from sparkrules.counting.rows import Rows
+from sparkrules.counting.sampling import share_out
+from sparkrules.learners.parts.judge import Found
+from sparkrules.learners.salts import salts
+from sparkrules.preparation.binned_table import BinnedTable
+
+MAX_ROWS = 250_000
+"""There can be as many overlaps as rows, so a larger table is judged by a sample of each class."""
+
+
+class Pool:
+    """A group is the rows of one class that meet the same rules."""
+
+    def __init__(self, table: BinnedTable, rules: Sequence[Found]) -> None:
+        self.table, self.rules = table, rules
+        overlaps = _bounded(table).count_overlaps([found.rule for found in rules])
+        self.labels, self.weights = overlaps.labels, overlaps.weights
+        by_word = overlaps._replace(keys=np.asfortranarray(overlaps.keys))
+        self.groups = [by_word.meeting(position).astype(np.int32) for position in range(len(rules))]
+        """Per rule: the groups it covers."""
+
+    def by_class(self, groups: np.ndarray) -> np.ndarray:
+        return sums_by(self.labels[groups], self.weights[groups], self.table.binning.classes)
+
+
+def _bounded(table: BinnedTable) -> Rows:
+    if table.tally.rows.sum() <= MAX_ROWS:
+        return table.rows
+    quotas = np.outer(share_out(MAX_ROWS, table.tally.rows), [1, 0])
+    block = table.rows.sample(quotas, next(salts(table.options.seed))).block
+    labels = block.codes[:, -1].astype(np.int64)
+    factors = table.totals / np.maximum(sums_by(labels, block.weights, len(quotas)), 1)
+    # Rounded up or down by the row's hash, so that small whole weights keep each class's total.
+    weights = np.floor(block.weights * factors[labels] + (block.keys % np.uint64(1024)) / 1024)
+    return MemoryRows(table.binning.layout, replace(block, weights=weights.astype(np.int64)))

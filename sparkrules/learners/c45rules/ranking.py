@@ -1,0 +1,68 @@
+"""The chosen rules as a list: the order of classes, the default, and the removal of harmful rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from sparkrules.counting.kernel import sums_by
+from sparkrules.learners.c45rules.pool import Pool
+from sparkrules.learners.rule_list import RuleList, commonest_class
+from sparkrules.learners.trace import Trace
+
+
+def ranked(pool: Pool, chosen: Mapping[int, list[int]], trace: Trace) -> RuleList:
+    """`chosen` has each class's positions in the pool. Ties go to the class it names first."""
+    table = pool.table
+    order, is_uncovered = _by_false_positives(pool, chosen)
+    uncovered = pool.by_class(is_uncovered)
+    default = commonest_class(table)
+    if table.target is None and uncovered.max() > uncovered[default]:
+        default = int(uncovered.argmax())
+    limit = table.options.max_rules
+    if limit is not None and len(order) > limit:
+        default = commonest_class(table)  # Many more rows will be left to it.
+    while order:
+        worth = _mended_less_spoiled(pool, order, default)
+        worst = len(order) - 1 - int(worth[::-1].argmin())
+        if worth[worst] >= 0 and (limit is None or len(order) <= limit):
+            break
+        rule, _, p, n = pool.rules[order.pop(worst)]
+        trace.rule(
+            "removed, as it spoils more than it mends" if worth[worst] < 0 else "over max_rules", rule, p, n
+        )
+    if len(order) == limit:
+        table.notes.append(f"The list is as long as max_rules={limit} allows.")
+    return RuleList([pool.rules[at].rule for at in order], [pool.rules[at].label for at in order], default)
+
+
+def _by_false_positives(pool: Pool, chosen: Mapping[int, list[int]]) -> tuple[list[int], np.ndarray]:
+    """Next is always the class that wrongly takes the fewest of the rows left. Also the groups left in the end."""
+    covers = {
+        label: np.unique(np.concatenate([pool.groups[at] for at in members]))
+        for label, members in chosen.items()
+        if members
+    }
+    wrong = {label: groups[pool.labels[groups] != label] for label, groups in covers.items()}
+    left, order = pool.weights.copy(), []
+    while covers:
+        label = min(covers, key=lambda label: left[wrong[label]].sum())
+        left[covers.pop(label)] = 0
+        order += chosen[label]
+    return order, left > 0
+
+
+def _mended_less_spoiled(pool: Pool, order: list[int], default: int) -> np.ndarray:
+    """Per rule: how many more rows the list gets right with it than without."""
+    first = np.full(len(pool.weights), len(order))
+    second = first.copy()
+    for place in reversed(range(len(order))):
+        groups = pool.groups[order[place]]
+        second[groups], first[groups] = first[groups], place
+    predicted = np.array([*(pool.rules[at].label for at in order), default])
+    truth = pool.labels
+    if pool.table.target is not None:
+        truth = np.where(truth == pool.table.target, truth, default)
+    change = (predicted[first] == truth).astype(np.int64) - (predicted[second] == truth)
+    return sums_by(first, change * pool.weights, len(order) + 1)[:-1]

@@ -1,0 +1,79 @@
+"""For one class, the subset of its rules with the lowest description length."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sparkrules.counting.kernel import sums_by
+from sparkrules.learners.c45rules.pool import Pool
+from sparkrules.learners.description_length import exception_bits, rule_bits
+from sparkrules.learners.trace import Trace
+
+MOST_FOR_EVERY_SUBSET = 10
+_NO_GAIN = 1e-9
+
+
+def cheapest_subset(pool: Pool, label: int, rule_cost: float, trace: Trace) -> list[int]:
+    """Positions in the pool. Every subset of a few rules is tried; among more, hill climbing finds one."""
+    members = [at for at, found in enumerate(pool.rules) if found.label == label]
+    subsets = _Subsets(pool, label, members, rule_cost)
+    if len(members) <= MOST_FOR_EVERY_SUBSET:
+        bits, kept = subsets.best_of_all()
+    else:
+        bits, kept = min(subsets.climb(from_all=False), subsets.climb(from_all=True))
+    if trace:
+        trace.note(
+            f"class {trace.class_name(label)} keeps {sum(kept)} of {len(kept)} rules, at {bits:.1f} bits"
+        )
+        for at, is_kept in zip(members, kept, strict=True):
+            rule, _, p, n = pool.rules[at]
+            trace.rule("  kept" if is_kept else "  not worth its bits", rule, p, n)
+    return [at for at, is_kept in zip(members, kept, strict=True) if is_kept]
+
+
+class _Subsets:
+    def __init__(self, pool: Pool, label: int, members: list[int], rule_cost: float) -> None:
+        possible = sum(column.possible_conditions for column in pool.table.binning.columns)
+        self._costs = [rule_cost * rule_bits(len(pool.rules[at].rule), possible) for at in members]
+        self._groups = [pool.groups[at] for at in members]
+        self._p = pool.weights * (pool.labels == label)
+        self._n = pool.weights - self._p
+        self._positives, self._negatives, self._unit = int(self._p.sum()), int(self._n.sum()), pool.table.unit
+
+    def best_of_all(self) -> tuple[float, list[bool]]:
+        rules = range(len(self._groups))
+        met = np.zeros(len(self._p), np.int64)
+        for rule in rules:
+            met[self._groups[rule]] |= 1 << rule
+        subsets = np.arange(1 << len(rules))
+        sets, place = np.unique(met, return_inverse=True)
+        covers = (subsets[:, None] & sets) > 0
+        p, n = ((covers @ sums_by(place, weights, len(sets))).tolist() for weights in (self._p, self._n))
+        kept = (subsets[:, None] >> np.arange(len(rules)) & 1).astype(bool)
+        bits = (kept * self._costs).sum(axis=1) + list(map(self._exception_bits, p, n))
+        best = int(bits.round(9).argmin())
+        return float(bits[best]), kept[best].tolist()
+
+    def climb(self, from_all: bool) -> tuple[float, list[bool]]:
+        """Adds or deletes any rule that shortens the description: the best rules in first, the worst out."""
+        rules = range(len(self._groups))
+        kept, hits = [from_all] * len(rules), np.zeros(len(self._p), np.int32)
+        for groups in self._groups if from_all else ():
+            hits[groups] += 1
+        p, n = int(self._p[hits > 0].sum()), int(self._n[hits > 0].sum())
+        exceptions, has_changed = self._exception_bits(p, n), True
+        while has_changed:
+            has_changed = False
+            for rule in reversed(rules) if from_all else rules:
+                groups, sign = self._groups[rule], -1 if kept[rule] else 1
+                own = groups[hits[groups] == kept[rule]]
+                counts = p + sign * int(self._p[own].sum()), n + sign * int(self._n[own].sum())
+                bits = self._exception_bits(*counts)
+                if bits + sign * self._costs[rule] < exceptions - _NO_GAIN:
+                    hits[groups] += sign
+                    (p, n), exceptions, kept[rule], has_changed = counts, bits, not kept[rule], True
+        return exceptions + sum(cost for cost, stays in zip(self._costs, kept, strict=True) if stays), kept
+
+    def _exception_bits(self, p: int, n: int) -> float:
+        counts = p + n, self._positives + self._negatives - p - n, n, self._positives - p
+        return exception_bits(*(count / self._unit for count in counts), 0.5)

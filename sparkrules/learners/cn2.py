@@ -1,0 +1,40 @@
+"""CN2 (Clark and Niblett, 1989; unordered by Clark and Boswell, 1991)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from sparkrules.learners.base import Learner
+from sparkrules.learners.options import CN2Options
+from sparkrules.learners.parts import ordering
+from sparkrules.learners.parts.elimination import cover
+from sparkrules.learners.parts.judge import Found, Judge, measure_named
+from sparkrules.learners.parts.top_down import TopDown
+from sparkrules.learners.rule_list import RuleList, tidy
+from sparkrules.learners.trace import Trace
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.preparation.binned_table import BinnedTable
+
+
+@dataclass(frozen=True, kw_only=True)
+class CN2(CN2Options, Learner):
+    """A beam search for the best significant rule, which predicts the majority class of what it covers."""
+
+    algorithm = "cn2"
+
+    def fit(self, df: Any) -> RuleModel:
+        return ordering.voting(super().fit(df), "first" if self.ordered else "counts", df)
+
+    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
+        labels = ordering.sought_classes(table, self.every_class or not self.ordered)
+        measure = measure_named(self.measure)
+        judge = Judge(table, measure, labels, self.evidence, table.min_weight, significance=self.significance)
+        if self.ordered:
+            found = ordering.as_rule_list(table, self._cover(judge, trace))
+            return tidy(table, found, keep_default_rules=self.every_class)
+        rules = [rule for label in labels for rule in self._cover(judge.of_class(label), trace)]
+        return ordering.as_voters(table, ordering.as_rule_list(table, rules))
+
+    def _cover(self, judge: Judge, trace: Trace) -> list[Found]:
+        return cover(judge, TopDown(judge, trace, self.beam_width), trace, only_positives=not self.ordered)

@@ -1,0 +1,83 @@
+"""Sequential covering: each class in turn against the rest, a rule at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sparkrules.learners.base import Learner
+from sparkrules.learners.options import CoveringOptions
+from sparkrules.learners.parts import ordering
+from sparkrules.learners.parts.bottom_up import BottomUp
+from sparkrules.learners.parts.elimination import Pruned, Retried, Search, cover
+from sparkrules.learners.parts.exhaustive import Exhaustive
+from sparkrules.learners.parts.judge import Found, Judge, measure_named
+from sparkrules.learners.parts.top_down import TopDown
+from sparkrules.learners.rule_list import RuleList, is_likeliest, tidy
+from sparkrules.learners.salts import salts
+from sparkrules.learners.trace import Trace
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.preparation.binned_table import BinnedTable
+
+
+@dataclass(frozen=True, kw_only=True)
+class SequentialCovering(CoveringOptions, Learner):
+    """Finds one rule by an exhaustive, top-down or bottom-up search, removes its rows, and repeats."""
+
+    algorithm = "covering"
+
+    def fit(self, df: Any) -> RuleModel:
+        return ordering.voting(super().fit(df), self.conflicts, df)
+
+    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
+        labels = ordering.sought_classes(table, self.every_class)
+        judge = Judge(
+            table, measure_named(self.measure), labels, self.evidence, table.min_weight, self._ratio
+        )
+        judges, chance = [judge.of_class(label) for label in labels], salts(self.seed)
+        # All searches are set up first, so that one too large is refused before any has run.
+        histogram = table.rows.count_literals()[0] if self.search == "exhaustive" else np.empty(0)
+        searches = [self._search(judge, trace, chance, histogram) for judge in judges]
+        rules: list[Found] = []
+        for judge, search in zip(judges, searches, strict=True):
+            trace.note(f"class {trace.class_name(judge.labels[0])}")
+            rules += cover(judge, search, trace, self._removes_only_positives)
+        return self._settled(table, trace, ordering.as_rule_list(table, rules))
+
+    def _search(self, judge: Judge, trace: Trace, chance: Iterator[int], histogram: np.ndarray) -> Search:
+        growing = replace(judge, min_weight=judge.min_weight * 2 / 3) if self.prune else judge
+        search: Search
+        if self.search == "exhaustive":
+            search = Exhaustive(growing, trace, self, histogram)
+        elif self.search == "bottom-up":
+            search = BottomUp(growing, trace, self.seeds, chance)
+        else:
+            search = TopDown(growing, trace, self.beam_width)
+        if self.prune:
+            search = Pruned(search, judge, trace, chance)
+        return Retried(search) if self.prune or self.search == "bottom-up" else search
+
+    def _settled(self, table: BinnedTable, trace: Trace, found: RuleList) -> RuleList:
+        if self.order != "class":
+            found = ordering.best_first(table, found, measure_named(self.order))
+        if self.conflicts != "first":
+            return ordering.as_voters(table, found)
+        if (
+            self._ratio == 1 and self.evidence
+        ):  # Tuning seeks the fewest errors, which no other ratio asks for.
+            found = ordering.tuned(table, trace, found)
+        is_sound = is_likeliest if self._ratio <= 1 else lambda _, labels: np.ones(len(labels), bool)
+        return tidy(table, found, is_sound, keep_default_rules=self.every_class)
+
+    @property
+    def _ratio(self) -> float:
+        return 0.0 if self.acceptance == "strict" else self.max_ratio
+
+    @property
+    def _removes_only_positives(self) -> bool:
+        if self.remove is None:
+            return self.conflicts != "first" or self.search == "exhaustive"
+        return self.remove == "positives"

@@ -1,0 +1,1 @@
+"""What the textbook learners are composed of: searches, a judge, pruning, elimination and ordering."""

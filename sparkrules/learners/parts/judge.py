@@ -1,0 +1,140 @@
+"""What a search asks about its candidates: how good each is, which is preferred, and which may be a rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkrules import measures
+from sparkrules.binning.literals import Conjunction
+from sparkrules.errors import InputError
+from sparkrules.learners.parts.significance import critical_value, is_evident
+from sparkrules.measures import MEASURES, Coverage, Measure
+from sparkrules.preparation.binned_table import BinnedTable
+
+RULE_SHARE = 0.5
+"""A whole rule needs this share of its conditions' evidence: each narrowed a rule already narrower."""
+
+
+class Found(NamedTuple):
+    rule: Conjunction
+    label: int
+    p: int
+    n: int
+
+
+class Tallies(NamedTuple):
+    """What each of many candidates covers."""
+
+    counts: np.ndarray
+    """By candidate and class; for a judge of one class, the classes are it and the rest."""
+    slots: np.ndarray
+    """Where each candidate's own class is in its counts."""
+    p: np.ndarray
+    n: np.ndarray
+
+    @staticmethod
+    def of(counts: np.ndarray, slots: np.ndarray) -> Tallies:
+        p = counts[np.arange(len(counts)), slots]
+        return Tallies(counts, slots, p, np.einsum("ij->i", counts) - p)
+
+    def take(self, index: np.ndarray) -> Tallies:
+        return Tallies(*(field[index] for field in self))
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Counts are as `Rows` gives them. `prior` is the counts of all the rows being searched."""
+
+    table: BinnedTable
+    measure: Measure
+    labels: tuple[int, ...]
+    """The classes that a rule may predict. Of several, it takes the one it covers most of."""
+    evidence: float
+    min_weight: float
+    max_ratio: float | None = None
+    """Negatives per positive must be under this, or none. None asks only that the class is the likeliest."""
+    significance: float = 1.0
+
+    @property
+    def target(self) -> int | None:
+        return self.labels[0] if len(self.labels) == 1 else None
+
+    def of_class(self, label: int) -> Judge:
+        return replace(self, labels=(label,))
+
+    def seen(self, by_class: np.ndarray) -> np.ndarray:
+        """Counts of every class, as this judge tells the classes apart."""
+        if self.target is None:
+            return by_class
+        p = by_class[..., self.target]
+        return np.stack([p, by_class.sum(axis=-1) - p], axis=-1)
+
+    def tallies(self, counts: np.ndarray) -> Tallies:
+        if self.target is not None:
+            return Tallies(counts, np.zeros(len(counts), int), counts[:, 0], counts[:, 1])
+        labels = np.array(self.labels)
+        return Tallies.of(counts, labels[counts[:, labels].argmax(axis=1)])
+
+    def label(self, slot: int) -> int:
+        return int(slot) if self.target is None else self.target
+
+    def scores(self, found: Tallies, prior: np.ndarray) -> np.ndarray:
+        unit = self.table.unit
+        scores = merits(self.measure, Coverage(found.counts / unit, prior / unit, found.slots))
+        if self.measure is measures.entropy:
+            # Purity in another class is no merit. Such rules come last, and lead on by their accuracy.
+            astray = found.p / np.maximum(found.p + found.n, 1) - 1 - np.log2(len(prior))
+            scores = np.where(found.p < found.counts.max(axis=1), astray, scores)
+        return scores
+
+    def is_worth(self, found: Tallies, wide: Tallies, conditions: np.ndarray | float = 1.0) -> np.ndarray:
+        """Whether the conditions that narrow `wide` to `found` are borne out."""
+        needed = np.full(len(found.p), self.evidence, float) * conditions
+        counts = map(np.ascontiguousarray, (found.p, found.n, wide.p, wide.n))
+        return is_evident(*counts, self.table.unit, needed)
+
+    def is_large_enough(self, found: Tallies) -> np.ndarray:
+        return (found.p > 0) & (found.p + found.n >= self.min_weight)
+
+    def is_accurate(self, found: Tallies) -> np.ndarray:
+        if self.max_ratio is None:
+            return (found.counts >= found.p[:, None]).sum(axis=1) == 1
+        return (found.n == 0) | (found.n / np.maximum(found.p, 1) < self.max_ratio)
+
+    def accepts(self, found: Tallies, lengths: np.ndarray | int, prior: np.ndarray) -> np.ndarray:
+        accepted = self.is_large_enough(found) & self.is_accurate(found)
+        if self.evidence:
+            p = prior[found.slots]
+            everything = Tallies(prior, found.slots, p, prior.sum() - p)
+            accepted &= self.is_worth(found, everything, RULE_SHARE * (lengths + 1))
+        if self.significance < 1:
+            ratio = measures.likelihood_ratio(Coverage(found.counts / self.table.unit, prior, found.slots))
+            accepted &= ratio >= critical_value(self.significance, int(np.count_nonzero(prior)) - 1)
+        return accepted
+
+
+def preference(scores: np.ndarray, found: Tallies, columns: np.ndarray | None = None) -> np.ndarray:
+    """Best first: by score, then accuracy, then rows covered, then the user's order of columns."""
+    covered = found.p + found.n
+    keys = (-covered, -found.p / np.maximum(covered, 1), -scores)
+    return np.lexsort(keys if columns is None else (columns, *keys))
+
+
+def measure_named(measure: str | Measure) -> Measure:
+    return measure if callable(measure) else MEASURES[measure]
+
+
+def merits(measure: Measure, covered: Coverage) -> np.ndarray:
+    """Rounded, so that rules tie where only floating point would tell them apart."""
+    rules = len(covered.by_class)
+    try:
+        scores = np.broadcast_to(measures.merit(measure, covered), rules)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "A measure takes one Coverage, whose p, n, P and N are arrays, and returns a number for each "
+            f"rule, as `lambda c: c.p - 2 * c.n` does. This one failed: {error}"
+        ) from error
+    return np.round(scores.astype(float), 12)

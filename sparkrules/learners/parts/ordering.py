@@ -1,0 +1,63 @@
+"""From the rules that searches found to a model's rules: which classes get rules, and how conflicts are settled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparkrules.learners.parts.batches import rules_per_pass
+from sparkrules.learners.parts.judge import Found, merits
+from sparkrules.learners.rule_list import RuleList, commonest_class
+from sparkrules.learners.trace import Trace
+from sparkrules.learners.tuning import tune_thresholds
+from sparkrules.measures import Coverage, Measure
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.preparation.binned_table import BinnedTable
+
+_MOST_PASSES_OF_HISTOGRAMS = 4
+
+
+def sought_classes(table: BinnedTable, every_class: bool) -> tuple[int, ...]:
+    """The target, or else the classes from the rarest on. The commonest is the default, and needs no rules."""
+    if table.target is not None:
+        return (table.target,)
+    by_size = np.argsort(table.totals, kind="stable").tolist()
+    return tuple(by_size if every_class else by_size[:-1])
+
+
+def as_rule_list(table: BinnedTable, rules: Sequence[Found]) -> RuleList:
+    """In the same order. Past `max_rules`, those go that put the fewest rows right."""
+    limit = table.options.max_rules
+    if limit is not None and len(rules) >= limit:
+        table.notes.append(f"The list is as long as max_rules={limit} allows.")
+        by_worth = sorted(range(len(rules)), key=lambda at: rules[at].n - rules[at].p)
+        rules = [rules[at] for at in sorted(by_worth[:limit])]
+    return RuleList([found.rule for found in rules], [found.label for found in rules], commonest_class(table))
+
+
+def best_first(table: BinnedTable, found: RuleList, measure: Measure) -> RuleList:
+    """By what each rule covers alone."""
+    covered = found.counted(table).covered / table.unit
+    scores = merits(measure, Coverage(covered, table.totals / table.unit, np.array(found.labels, int)))
+    return found.take(np.argsort(-scores, kind="stable"))
+
+
+def tuned(table: BinnedTable, trace: Trace, found: RuleList) -> RuleList:
+    """Tuning holds all rules' histograms at once, so a very long list stays as it is."""
+    fits = len(found.rules) <= _MOST_PASSES_OF_HISTOGRAMS * rules_per_pass(table.binning.layout, 4)
+    return tune_thresholds(table, trace, found) if fits and found.rules else found
+
+
+def as_voters(table: BinnedTable, found: RuleList) -> RuleList:
+    """Every rule stays. The default is the commonest class among the rows that none covers."""
+    counts = found.counted(table)
+    uncovered = np.where(np.arange(len(table.totals)) == table.target, -1, counts.decided[-1])
+    default = found.default if uncovered[found.default] == uncovered.max() else int(uncovered.argmax())
+    return found._replace(default=default, counts=counts)
+
+
+def voting(model: RuleModel, conflicts: str, df: Any) -> RuleModel:
+    """What each rule decides in a vote is known only by scoring the rows."""
+    return model if conflicts == "first" else model.with_conflicts(conflicts).recount(df, model.weight)

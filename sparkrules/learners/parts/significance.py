@@ -1,0 +1,53 @@
+"""Likelihood-ratio tests: of a rule against the classes' shares, and of a condition against its absence."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from sparkrules.compiled import compiled, inlined
+
+
+@lru_cache(maxsize=256)
+def critical_value(level: float, degrees: int) -> float:
+    """What a chi-square variable exceeds with this chance."""
+    if level >= 1 or degrees < 1:
+        return 0.0
+    low, high = 0.0, 4.0 * degrees + 1000
+    for _ in range(50):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _upper_tail(middle / 2, degrees) > level else (low, middle)
+    return high
+
+
+def _upper_tail(half: float, degrees: int) -> float:
+    """For whole degrees of freedom the incomplete gamma function is a finite sum."""
+    powers = (degrees / 2 - step for step in range(1, degrees // 2 + 1))
+    tail = sum(math.exp(power * math.log(half) - half - math.lgamma(power + 1)) for power in powers)
+    return tail + (math.erfc(math.sqrt(half)) if degrees % 2 else 0.0)
+
+
+@compiled
+def is_evident(
+    p: np.ndarray, n: np.ndarray, wide_p: np.ndarray, wide_n: np.ndarray, unit: float, needed: np.ndarray
+) -> np.ndarray:
+    """Whether narrowing from the wide counts raises accuracy by more than a search finds in noise.
+
+    The likelihood ratio of the rows kept against those given up must reach `needed` times the
+    logarithm of the positives given up. The more rows there are to choose from, the higher the bar.
+    """
+    evident = np.zeros(len(p), np.bool_)
+    for i in range(len(p)):
+        lost_p, lost_n = (wide_p[i] - p[i]) / unit, (wide_n[i] - n[i]) / unit
+        kept_p, kept_n = p[i] / unit, n[i] / unit
+        if kept_p * lost_n > kept_n * lost_p * (1 + 1e-12):
+            ratio = _nats(kept_p + lost_p, kept_n + lost_n) - _nats(kept_p, kept_n) - _nats(lost_p, lost_n)
+            evident[i] = needed[i] == 0 or 2 * ratio >= needed[i] * np.log1p(lost_p)
+    return evident
+
+
+@inlined
+def _nats(p: float, n: float) -> float:
+    return p * np.log1p(n / p) + n * np.log1p(p / n) if p > 0 and n > 0 else 0.0

@@ -1,0 +1,145 @@
+"""General to specific: start from the empty rule, add literals, and keep a beam of the best few."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkrules import measures
+from sparkrules.binning.literals import ABOVE, Conjunction
+from sparkrules.counting.rows import Rows
+from sparkrules.learners.parts.batches import batches
+from sparkrules.learners.parts.judge import Found, Judge, Tallies, preference
+from sparkrules.learners.parts.pruning import widened
+from sparkrules.learners.parts.refinements import COLUMN, OP, PARENT, bins_of, literal_at, plain, refinements
+from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
+
+
+class Member(NamedTuple):
+    rank: tuple[float, ...]
+    """The lowest is preferred."""
+    found: Found
+    counts: np.ndarray
+    score: float
+    is_acceptable: bool
+
+
+@dataclass(frozen=True)
+class TopDown:
+    """A step of the whole beam is one pass."""
+
+    judge: Judge
+    trace: Trace
+    beam_width: int
+
+    def find(self, rows: Rows, prior: np.ndarray) -> Found | None:
+        best = self._best(rows, self.judge.seen(prior))
+        if best is None or not self.judge.evidence:
+            return best
+        # An early literal was chosen before the later ones narrowed the rule, and may be too tight now.
+        judge = self.judge.of_class(best.label)
+        wider = widened(rows, judge, [best], judge.seen(prior))[0]
+        if wider != best:
+            self.trace.rule("  widened to", wider.rule, wider.p, wider.n)
+        return wider
+
+    def _best(self, rows: Rows, prior: np.ndarray) -> Found | None:
+        table, best = self.judge.table, None
+        beam = [Member((), Found((), -1, 0, 0), prior, 0.0, False)]
+        shared: Conjunction = ()
+        while beam:
+            # All later rules keep the literals that the whole beam has, so other rows need no more reading.
+            common = tuple(t for t in beam[0].found.rule if all(t in other.found.rule for other in beam))
+            if new := tuple(test for test in common if test not in shared):
+                rows, shared = rows.covered_by(new), common
+            members = [
+                member
+                for batch in batches(len(beam), table.binning.layout, len(prior))
+                for member in self._refine(rows, beam[batch], prior)
+            ]
+            members.sort(key=lambda member: member.rank)
+            for member in members[:CANDIDATES_SHOWN] if self.trace else ():
+                rule, _, p, n = member.found
+                self.trace.rule("    candidate", rule, p, n, member.score)
+            leader = next((member for member in members if member.is_acceptable), None)
+            if leader is not None and (best is None or leader.rank[:3] < best.rank[:3]):
+                best = leader
+            beam = [
+                member
+                for member in members[: self.beam_width]
+                if member.found.n and len(member.found.rule) != table.options.max_conditions
+            ]
+        return None if best is None else best.found
+
+    def _refine(self, rows: Rows, beam: list[Member], prior: np.ndarray) -> Iterator[Member]:
+        """The best refinements, enough to fill the beam, and the best acceptable one."""
+        judge, binning = self.judge, self.judge.table.binning
+        histograms = rows.count_literals([member.found.rule for member in beam], judge.target)
+        tests, found, scores = self._improvements(histograms, beam, prior)
+        lengths = np.array([len(member.found.rule) + 1 for member in beam])[tests[:, PARENT]]
+        is_acceptable = judge.accepts(found, lengths, prior)
+        order = _distinct_best(tests, found, scores, is_acceptable)
+        acceptable = order[is_acceptable[order]][:1].tolist()
+        seen: set[frozenset] = set()
+        for index in _until_full(order, acceptable, seen, max(self.beam_width, CANDIDATES_SHOWN)):
+            parent, column, op, code = tests[index].tolist()
+            test = literal_at(binning, column, op, code, histograms[parent, bins_of(binning, column)])
+            rule = plain((*beam[parent].found.rule, test))
+            if frozenset(rule) not in seen:
+                seen.add(frozenset(rule))
+                p, n, score = int(found.p[index]), int(found.n[index]), float(scores[index])
+                rank = (-score, -p / (p + n), -p - n, column)
+                candidate = Found(rule, judge.label(found.slots[index]), p, n)
+                yield Member(rank, candidate, found.counts[index], score, bool(is_acceptable[index]))
+
+    def _improvements(
+        self, histograms: np.ndarray, beam: list[Member], prior: np.ndarray
+    ) -> tuple[np.ndarray, Tallies, np.ndarray]:
+        """An acceptable rule grows only while the measure improves. Any other grows to become acceptable."""
+        judge, binning = self.judge, self.judge.table.binning
+        tests, counts = refinements(histograms, binning.layout.offsets, binning.flags)
+        found, wide = judge.tallies(counts), np.array([member.counts for member in beam])
+        wide_p = wide[tests[:, PARENT], found.slots]
+        parents = Tallies(wide, found.slots, wide_p, wide.sum(axis=1)[tests[:, PARENT]] - wide_p)
+        kept = np.flatnonzero(judge.is_large_enough(found) & judge.is_worth(found, parents))
+        tests, found = tests[kept], found.take(kept)
+        if judge.measure is measures.foil_gain:  # The gain of a step, so a rule scores the sum of its steps.
+            scores = np.concatenate(
+                [
+                    member.score + judge.scores(found.take(tests[:, PARENT] == parent), member.counts)
+                    for parent, member in enumerate(beam)
+                ]
+            )
+        else:
+            scores = judge.scores(found, prior)
+        to_beat = np.array([member.score if member.is_acceptable else -np.inf for member in beam])
+        kept = np.flatnonzero(scores > to_beat[tests[:, PARENT]])
+        return tests[kept], found.take(kept), scores[kept]
+
+
+def _distinct_best(
+    tests: np.ndarray, found: Tallies, scores: np.ndarray, is_acceptable: np.ndarray
+) -> np.ndarray:
+    """Best first. Neighbouring thresholds are nearly one rule, so each run keeps its best and best acceptable."""
+    if not len(tests):
+        return np.empty(0, int)
+    is_first = tests[:, OP] > ABOVE
+    is_first[1:] |= (tests[1:, OP] != tests[:-1, OP]) | (tests[1:, COLUMN] != tests[:-1, COLUMN])
+    is_first[1:] |= tests[1:, PARENT] != tests[:-1, PARENT]
+    is_first[0] = True
+    starts, run = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    leads = scores == np.maximum.reduceat(scores, starts)[run]
+    leads |= is_acceptable & (scores == scores.max(where=is_acceptable, initial=-np.inf))
+    kept = np.flatnonzero(leads)
+    return kept[preference(scores[kept], found.take(kept), tests[kept, COLUMN])]
+
+
+def _until_full(order: np.ndarray, acceptable: list[int], seen: set[frozenset], size: int) -> Iterator[int]:
+    for index in order.tolist():
+        if len(seen) >= size:
+            break
+        yield index
+    yield from acceptable
