@@ -46,17 +46,13 @@ log = logging.getLogger(__name__)
 def edit(rules: str | None, model: str, overwrite: bool, weight: str | None, **options: Any) -> None:
     """Save edited or written rules as a model, recounted on INPUT if one is given."""
     cluster, source = take_cluster(options), take_source(options, required=False)
-    origin, recounts = rules or model, bool(source.input or source.table)
+    origin, recounts = rules or model, bool(source.name)
     if not recounts and (weight or source.where):
         raise InputError("--weight and --where are for recounting, so they need INPUT or --table.")
     if options["vote_measure"] and not options["conflicts"]:
         raise InputError("--vote-measure goes with --conflicts weighted.")
     refuse_overlap(model, "input", [source.input])
-    session = (
-        spark_session(cluster, catalog=bool(source.table), encoding=bool(source.encoding))
-        if recounts
-        else session_for_models(cluster, origin, model)
-    )
+    session = spark_session(cluster, source) if recounts else session_for_models(cluster, origin, model)
     with session as spark:
         edited = open_model(origin, spark)
         edited.check_save(model, overwrite, spark)

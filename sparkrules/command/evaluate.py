@@ -13,7 +13,6 @@ from sparkrules.command.models import MODEL_HELP, class_value, needs_of, open_mo
 from sparkrules.command.session import spark_session
 from sparkrules.command.shared_options import input_options, run_options, take_cluster, take_source
 from sparkrules.command.writing.overlap import refuse_overlap
-from sparkrules.errors import InputError, suggestion
 
 _SHARE = click.FloatRange(0, 1)
 _THRESHOLDS = ("min_accuracy", "min_precision", "min_recall", "max_decayed")
@@ -44,13 +43,11 @@ def evaluate(model: str, baseline: str | None, json: str | None, report: str | N
         check_writable(file)
     if json and report:
         refuse_overlap(json, "report", [report])
-    with spark_session(cluster, catalog=bool(source.table), encoding=bool(source.encoding)) as spark:
+    with spark_session(cluster, source) as spark:
         from sparkrules.command.reading.tables import read
 
         rules, live = open_model(model, spark), open_model(baseline, spark) if baseline else None
         target = options["target"] and class_value(options["target"], rules.label_type, "--target")
-        if target is not None and target not in rules.classes:
-            raise InputError(f"The model has no class {target!r}.{suggestion(target, rules.classes)}")
         needs = needs_of(rules, live)
         judged = any(options[name] is not None for name in _THRESHOLDS[:3])
         asked = filter(None, (options["weight"], options["value"], rules.label if judged else None))

@@ -41,7 +41,7 @@ def open_model(path: str, spark: SparkSession | None, schema: Any = None) -> Rul
 
 
 def needs_of(*models: RuleModel | None) -> Needs:
-    """The columns that these models test, and their labels if the table has them. The first model's types win."""
+    """The columns that these models test, and their labels if present. The first model's types win."""
     present = [model for model in models if model is not None]
     types: dict[str, ColumnType] = {}
     categories = defaultdict(set)

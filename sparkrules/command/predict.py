@@ -42,7 +42,7 @@ def predict(model: str, keep: tuple[str, ...] | None, **options: Any) -> None:
     if output:
         refuse_overlap(output, "input", [source.input])
         refuse_overlap(output, "model", [model])
-    with spark_session(cluster, catalog=bool(source.table or table), encoding=bool(source.encoding)) as spark:
+    with spark_session(cluster, source, writes_table=bool(table)) as spark:
         from sparkrules.command.reading.tables import read
         from sparkrules.command.writing.destinations import write
 

@@ -11,9 +11,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sparkrules.command.reading.request import Source
 from sparkrules.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,6 +25,14 @@ _LOOPBACK = "127.0.0.1"
 _INSTALL_JAVA = "Install Java 17, as with `apt install openjdk-17-jre-headless` or `brew install openjdk@17`"
 # PySpark prints these loggers' copy of a failure, Java stack included, before it raises.
 _FAILURE_LOGGERS = ("DataFrameQueryContextLogger", "SQLQueryContextLogger")
+
+# On a small input, compiling code to make it fast takes longer than running it slowly.
+_SMALL_BYTES = 1 << 20
+_QUICK_START = {
+    "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.adaptive.enabled": "false",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +51,9 @@ class Cluster:
 
 @contextmanager
 def spark_session(
-    cluster: Cluster, *, catalog: bool = False, encoding: bool = False
+    cluster: Cluster, source: Source | None = None, *, writes_table: bool = False
 ) -> Iterator[SparkSession]:
-    """`catalog` asks for tables that outlive the command, and `encoding` for all of Java's encodings."""
+    source = source or Source()
     if find_spec("pyspark") is None:
         raise InputError("PySpark is not installed. Install it with `pip install pyspark`.")
     from pyspark.sql import SparkSession
@@ -53,11 +63,11 @@ def spark_session(
         if spark is None and "DATABRICKS_RUNTIME_VERSION" in os.environ:
             spark = SparkSession.builder.getOrCreate()
         if spark is None:
-            spark = _start(cluster, catalog)
+            spark = _start(cluster, source, writes_table)
             stack.callback(_stop, spark)
         else:
             stack.enter_context(_settings(spark, cluster.spark_conf))
-        if encoding and spark.conf.isModifiable("spark.sql.legacy.javaCharsets"):
+        if source.encoding and spark.conf.isModifiable("spark.sql.legacy.javaCharsets"):
             stack.enter_context(_settings(spark, {"spark.sql.legacy.javaCharsets": "true"}))
         for logger in map(logging.getLogger, _existing_failure_loggers(cluster)):
             logger.disabled = True
@@ -87,24 +97,32 @@ def _settings(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None
         yield
 
 
-def _start(cluster: Cluster, catalog: bool) -> SparkSession:
+def _start(cluster: Cluster, source: Source, writes_table: bool) -> SparkSession:
     from pyspark.sql import SparkSession
 
     if remote := cluster.remote or os.environ.get("SPARK_REMOTE"):
         return SparkSession.builder.remote(remote).config(map=dict(cluster.spark_conf)).getOrCreate()
     # A failed task logs its stack trace as an error, and a scheduler shows only the log's last lines.
     settings = {} if cluster.verbose else {"spark.log.level": "FATAL"}
-    if catalog:
+    if source.table or writes_table:
+        # Spark's default catalog forgets its tables when the command ends.
         settings["spark.sql.catalogImplementation"] = "hive"
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         return SparkSession.builder.config(map={**settings, **cluster.spark_conf}).getOrCreate()
     master = cluster.master or "local[*]"
     settings |= {"spark.master": master, "spark.app.name": "sparkrules"}
     if master.startswith("local"):
-        settings |= _local_settings()
+        settings |= _local_settings() | (_QUICK_START if _is_small(source.input) else {})
         os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     return _launch(SparkSession.builder.config(map={**settings, **cluster.spark_conf}), cluster.verbose)
+
+
+def _is_small(path: str | None) -> bool:
+    if not path or not Path(path).exists():
+        return False
+    sizes = (file.stat().st_size for file in chain([Path(path)], Path(path).rglob("*")) if file.is_file())
+    return all(total <= _SMALL_BYTES for total in accumulate(sizes))
 
 
 def _local_settings() -> dict[str, str]:

@@ -63,7 +63,8 @@ def take_cluster(options: dict[str, Any]) -> Cluster:
 
 def take_source(options: dict[str, Any], *, required: bool = True) -> Source:
     """Removes the options of `input_options`, and returns what they say."""
-    keep_one(options, "input", "table", required=required)
+    # A source such as JDBC has no path: its reader's options say what to read.
+    keep_one(options, "input", "table", required=required and not options["read_option"])
     given = {field.name: options.pop(field.name) for field in fields(Source)}
     given["input_format"] = format_named(given["input_format"])
     if given["delimiter"] in ("tab", "\\t"):

@@ -51,7 +51,7 @@ def train(model: str, overwrite: bool, algorithm: str, **options: Any) -> None:
     ALGORITHMS[algorithm](**chosen)  # Refuses a bad option before Spark starts.
     refuse_overlap(model, "input", [source.input])
     learner = _import_meanwhile(algorithm)
-    with spark_session(cluster, catalog=bool(source.table), encoding=bool(source.encoding)) as spark:
+    with spark_session(cluster, source) as spark:
         from sparkrules.command.reading.tables import read
         from sparkrules.model.rule_model import RuleModel
 

@@ -6,6 +6,7 @@ import logging
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from sparkrules.command.reading import numbers
 from sparkrules.command.reading.inference import Inference, remedies
@@ -64,9 +65,7 @@ def _is_used(inference: Inference, name: str, needs: Needs) -> bool:
 def _spelling(inference: Inference, name: str, needs: Needs) -> Spelling:
     if _is_used(inference, name, needs):
         found = inference.spelling(name, inference.source.types.get(name) or needs.types.get(name))
-        known = needs.categories.get(name, frozenset())
-        altered = (value for value in known if value in found.missing or value != value.strip(PADDING))
-        return replace(found, verbatim=frozenset(altered))
+        return replace(found, aliases=_aliases(needs.categories.get(name, frozenset()), found))
     if needs.copied is not None and name not in needs.copied:
         return _AS_WRITTEN
     try:
@@ -74,6 +73,13 @@ def _spelling(inference: Inference, name: str, needs: Needs) -> Spelling:
     except InputError:
         return _AS_WRITTEN
     return _AS_WRITTEN if found.type == "string" else found
+
+
+def _aliases(categories: frozenset[str], spelling: Spelling) -> dict[str, str]:
+    """Categories that cleaning would alter, and accents in their other encoding, as macOS may save them."""
+    forms = {normalize(form, value): value for value in sorted(categories) for form in ("NFC", "NFD")}
+    altered = (v for v in categories if v in spelling.missing or v != v.strip(PADDING) or "\r\n" in v)
+    return {form: value for form, value in forms.items() if form not in categories} | {v: v for v in altered}
 
 
 def _give_up(inference: Inference, name: str, needs: Needs, spelling: Spelling, cell: str) -> Spelling:
@@ -134,7 +140,7 @@ def _report(inference: Inference, spellings: dict[str, Spelling]) -> None:
 
 
 def _report_doubts(inference: Inference, name: str, spelling: Spelling) -> None:
-    words = set(spelling.missing).intersection(inference.sample[name]) - {""} - spelling.verbatim
+    words = set(spelling.missing).intersection(inference.sample[name]) - {"", *spelling.aliases}
     if words and inference.source.missing is None:
         log.info("In %r, %s is read as missing (see --missing).", name, listing(map(repr, sorted(words))))
     cells = inference.values[name]

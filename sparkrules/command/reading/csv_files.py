@@ -75,7 +75,10 @@ def _read_cells(spark: SparkSession, pattern: str, head: Head, source: Source, p
         "escape": head.escape,
         "encoding": head.encoding.replace("-le", "le").replace("-be", "be"),
         "multiLine": "true",
+        # The carriage return of a Windows line end is trimmed as padding, so the two kinds may be mixed.
+        "lineSep": head.line_end,
         "ignoreLeadingWhiteSpace": "true",
+        "ignoreTrailingWhiteSpace": "true",
         "unescapedQuoteHandling": "STOP_AT_CLOSING_QUOTE",
         "maxCharsPerColumn": str(HEAD_BYTES),
         **source.read_option,

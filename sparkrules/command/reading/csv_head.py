@@ -35,6 +35,7 @@ class Head:
     encoding: str
     delimiter: str
     escape: str
+    line_end: str
     titles: list[Row]
     header: Row
     rows: list[Row]
@@ -64,6 +65,7 @@ def read_head(spark: SparkSession, file: str, source: Source) -> Head | None:
         encoding=encoding,
         delimiter=delimiter,
         escape=escape,
+        line_end="\r" if data.count(b"\r") > 2 * data.count(b"\n") else "\n",
         titles=[row for _, row in numbered[:start] if _filled(row)],
         header=header,
         rows=[row for _, row in rows],
@@ -142,6 +144,6 @@ def _require_width(rows: list[tuple[int, Row]], width: int, delimiter: str, file
     for line, row in rows:
         if len(row) != width:
             raise InputError(
-                f"Line {line} of {file} has {len(row)} cells between {delimiter!r}, but the header has {width}: "
+                f"Line {line} of {file} has {len(row)} cells, but the header has {width}: "
                 f"{delimiter.join(row)[:80]!r}. Correct the line, or check --delimiter and --skip-rows."
             )

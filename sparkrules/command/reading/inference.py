@@ -43,7 +43,9 @@ class Inference:
         if any(map(numbers.is_code, cells)):
             return self.text
         if numbers.decimal_marks(cells, self._marks):
-            return self.text if self._was_quoted(name) else self._number(name, cells, None)
+            # Amounts are often quoted to keep their digits. Quoted whole numbers are more likely codes.
+            is_text = self._was_quoted(name) and not any("." in cell for cell in cells)
+            return self.text if is_text else self._number(name, cells, None)
         if len(cells) >= _MANY_VALUES and self._mostly(cells, map(numbers.resembles_number, cells)):
             raise self._not_numbers(name, cells)
         return self._date(name, cells) or self.text if self.source.date_format else self.text

@@ -28,7 +28,7 @@ def matched_names(present: Sequence[str], source: Source, needs: Needs) -> list[
             raise InputError(f"{source} has {len(places)} columns named {wanted!r}. Rename or drop one.")
         if not places and wanted in required:
             hint = suggestion(wanted, present) or f" It has {listing(map(repr, present))}."
-            raise InputError(f"{source.table or source.input} has no column {wanted!r}.{hint}")
+            raise InputError(f"{source.name} has no column {wanted!r}.{hint}")
         if places and places[0] not in taken:
             names[places[0]] = wanted
             taken.add(places[0])

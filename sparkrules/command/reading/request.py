@@ -25,7 +25,12 @@ class Source:
     missing: tuple[str, ...] | None = None
 
     def __str__(self) -> str:
-        return str(self.table or self.input) + (f" where {self.where}" if self.where else "")
+        return self.name + (f" where {self.where}" if self.where else "")
+
+    @property
+    def name(self) -> str:
+        """Never the reader's options, which may hold a password."""
+        return self.table or self.input or self.input_format or ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from sparkrules.command.reading.sql import is_in, text
 from sparkrules.tables.types import INTEGERS, is_number
@@ -13,6 +14,7 @@ MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A")
 MISSING_VALUE = (*MISSING_TEXT, "na", "NaN", "nan", "NULL", "null", "None", "\\N", "?", "-", ".")
 """Words that may be a category, but cannot be a number or a date."""
 
+_WINDOWS_BREAK = "\r\n"
 MINUS = "\u2212"
 ISO_DATE = r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
 ISO_TIME = r"[T ][0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)?"
@@ -53,8 +55,8 @@ class Spelling:
     type: str = "string"
     missing: tuple[str, ...] = ()
     trimmed: bool = True
-    verbatim: frozenset[str] = frozenset()
-    """Text that is neither trimmed nor taken for missing."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Cells that stand for a model's categories, and so are neither trimmed nor taken for missing."""
     decimal: str = "."
     codes: bool = True
     """Whether a number may have leading zeros. Where no type is given, they make a column text."""
@@ -66,7 +68,9 @@ class Spelling:
     def cleaned(self, cell: str) -> str:
         """SQL for the cell without padding, and null where it is missing."""
         value = f"btrim({cell}, {text(PADDING)})" if self.trimmed else cell
-        kept = f"WHEN {is_in(cell, self.verbatim)} THEN {cell} " if self.verbatim else ""
+        if self.trimmed and self.type == "string":
+            value = f"replace({value}, {text(_WINDOWS_BREAK)}, chr(10))"
+        kept = "".join(f"WHEN {cell} = {text(old)} THEN {text(new)} " for old, new in self.aliases.items())
         return f"CASE {kept}WHEN {is_in(value, self.missing)} THEN NULL ELSE {value} END"
 
     def value(self, cell: str) -> str:

@@ -35,7 +35,9 @@ def read(spark: SparkSession, source: Source, needs: Needs) -> DataFrame:
     if source.table:
         frame = _as_stored(_read_table(spark, source), source, needs)
     elif source.input_format in _FILE_FORMATS:
-        frame = _read_files(spark, str(source.input), source, needs)
+        if not source.input:
+            raise InputError("Give INPUT or --table.")
+        frame = _read_files(spark, source.input, source, needs)
     else:
         reader = spark.read.format(str(source.input_format)).options(**source.read_option)
         frame = _as_stored(reader.load(source.input), source, needs)
@@ -45,9 +47,7 @@ def read(spark: SparkSession, source: Source, needs: Needs) -> DataFrame:
 def _as_stored(frame: DataFrame, source: Source, needs: Needs) -> DataFrame:
     if given := [name for name in _TEXT_OPTIONS if getattr(source, name) not in (None, {})]:
         option = "--" + given[0].replace("_", "-")
-        raise InputError(
-            f"{option} is for CSV and JSON, but {source.table or source.input} has its own types."
-        )
+        raise InputError(f"{option} is for CSV and JSON, but {source.name} has its own types.")
     names = matched_names(frame.columns, source, needs)
     return frame if names == frame.columns else frame.toDF(*names)
 
@@ -104,7 +104,8 @@ def _find(spark: SparkSession, path: str) -> tuple[str, list[str]]:
 def _format(spark: SparkSession, path: str, files: list[str]) -> str:
     formats = {format_of(file) for file in files}
     # Read as plain Parquet, a Delta table would also give the rows that were deleted from it.
-    if "parquet" in formats and not files[0].endswith(Path(path).name) and is_delta(spark, path):
+    is_folder = not files[0].endswith(f"/{Path(path).name}") or len(files) > 1
+    if "parquet" in formats and is_folder and is_delta(spark, path):
         return "delta"
     if len(formats) == 1 and (found := formats.pop()):
         return found

@@ -54,8 +54,8 @@ class Destination:
         old_rows, new_rows = (frame.selectExpr("to_json(struct(*))") for frame in (old, new))
         if old_rows.exceptAll(new_rows).union(new_rows.exceptAll(old_rows)).take(1):
             raise InputError(
-                f"{self.name} holds other rows, and its storage cannot replace them in one step, so a failure "
-                f"could lose them. {remedy}"
+                f"{self.name} holds other rows, and its storage cannot replace them in one step, so a "
+                f"failure could lose them. {remedy}"
             )
         log.info("%s already holds exactly these rows.", self.name)
 
@@ -108,8 +108,8 @@ class SparkFiles(Destination):
 
     def write(self, frame: DataFrame) -> None:
         if not self.exists():
-            # Clears the hidden leftovers of a killed attempt, which would otherwise block its retry.
-            self._writer(frame).mode("overwrite").save(self.name)
+            # Overwriting clears the hidden leftovers of a killed attempt, which would block its retry.
+            self._writer(frame).mode("overwrite" if self.overwrite else "errorifexists").save(self.name)
         elif self.format == "delta" and self.overwrite and is_delta(self.spark, self.name):
             self._writer(frame).mode("overwrite").save(self.name)
         else:

@@ -47,8 +47,13 @@ def refuse_same_table(spark: SparkSession, table: str, source: Source) -> None:
         return
     read = [source.input]
     if source.table and spark.catalog.tableExists(source.table):
-        if spark.catalog.getTable(source.table) == spark.catalog.getTable(table):
+        if _full_name(spark, source.table) == _full_name(spark, table):
             raise InputError(f"{table} is the input. Write to another table.")
         read = [*folders_of(spark.table(source.table))]
     for folder in folders_of(spark.table(table)):
         refuse_overlap(folder, "input", read)
+
+
+def _full_name(spark: SparkSession, table: str) -> str:
+    found = spark.catalog.getTable(table)
+    return f"{found.catalog} {found.namespace} {found.name}".lower()
