@@ -11,5 +11,9 @@ class InputError(ValueError):
 def suggestion(name: object, known: Iterable[object]) -> str:
     """A sentence naming the nearest known name, to end a message with. Empty if none is near."""
     by_folded = {str(candidate).casefold(): candidate for candidate in known}
-    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    folded = str(name).casefold()
+    # Swapped letters are the commonest slip, and difflib does not favour them.
+    nearest = sorted(
+        get_close_matches(folded, by_folded, n=5), key=lambda near: sorted(near) != sorted(folded)
+    )
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

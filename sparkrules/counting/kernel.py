@@ -112,10 +112,20 @@ def histograms(
     target: int,
     out: np.ndarray,
 ) -> None:
-    scratch = np.empty_like(picks if len(packed) > 1 else picks[:0])
-    at = np.int64(0)
+    """A rule reuses the rows of the literals it shares with the one before, as siblings in a tree do."""
+    narrowed, places, at = [picks], [np.int64(0)], np.int64(0)
     for rule in range(len(out)):
-        covered, at = _cover(codes, picks, packed, at, scratch)
+        literals, at = np.int64(packed[at]), at + 1
+        for depth in range(1, literals + 1):
+            if depth >= len(places) or not _same_literal(packed, at, places[depth]):
+                while len(places) > depth:
+                    narrowed.pop()
+                    places.pop()
+                kept = np.empty_like(narrowed[-1])
+                narrowed.append(kept[: _filter(codes, narrowed[-1], len(kept), packed, at, kept)])
+                places.append(at)
+            at = next_literal(packed, at)
+        covered = narrowed[literals]
         histogram = out[rule]
         for i in range(len(covered)):
             row = covered[i, ROW]
@@ -123,6 +133,14 @@ def histograms(
             add_row(
                 histogram, codes, row, offsets, label if target < 0 else label != target, covered[i, WEIGHT]
             )
+
+
+@compiled
+def _same_literal(packed: np.ndarray, first: int, second: int) -> bool:
+    same = 0
+    while same < HEADER + packed[first + 3] and packed[first + same] == packed[second + same]:
+        same += 1
+    return same == HEADER + packed[first + 3]
 
 
 @compiled

@@ -93,12 +93,10 @@ class MemoryRows(Rows):
         return NearMisses(out, *counts)
 
     def sample(self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = ()) -> Sample:
-        counts, first, _ = self._match(self._tests(rules), len(rules))
-        totals = np.stack([counts.decided[-1], counts.decided[:-1].sum(axis=0)], axis=1).ravel()
+        first = self._match(self._tests(rules), len(rules))[1]
         block = self.to_block()
-        return lowest_keys(
-            block, 2 * block.codes[:, -1].astype(np.int64) + (first < len(rules)), totals, quotas, salt
-        )
+        strata = 2 * block.codes[:, -1].astype(np.int64) + (first < len(rules))
+        return lowest_keys(block, strata, kernel.sums_by(strata, block.evidence, quotas.size), quotas, salt)
 
     def _picking(self, picks: np.ndarray) -> MemoryRows:
         return MemoryRows(self._layout, self._block, picks)

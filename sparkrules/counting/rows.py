@@ -107,4 +107,4 @@ class Sample(NamedTuple):
     strata: np.ndarray
     """Per row: twice its class, plus one if a rule covers it."""
     totals: np.ndarray
-    """Per stratum: the weight of all its rows, sampled or not."""
+    """Per stratum: the evidence of all its rows, sampled or not."""

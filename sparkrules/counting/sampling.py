@@ -16,7 +16,7 @@ def lowest_keys(
     keys, quotas = salted(block.keys, salt), quotas.ravel()
     # Most rows are cut before the costly merge. Copies may leave too few distinct ones; then cut less.
     sizes = np.bincount(strata, minlength=len(quotas))
-    shares = (1.2 * quotas + 100) / np.maximum(sizes, 1)
+    shares = np.where(quotas, 1.2 * quotas + 100, 0) / np.maximum(sizes, 1)
     while True:
         rows = np.flatnonzero((keys >> np.uint64(11)).view(np.int64) < (shares * 2.0**53)[strata])
         rows = rows[np.argsort(keys[rows])]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -39,13 +39,18 @@ class Learner(Options, ABC):
                 if len(table.tally.rows) > 1
                 else RuleList([], [], commonest_class(table))
             )
-            return self._model(table, found, trace, _source_of(df))
+            return self._model(table, found, trace, self.record(df))
 
     @abstractmethod
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
         """The search, on a table of two or more classes."""
 
-    def _model(self, table: BinnedTable, found: RuleList, trace: Trace, source: str) -> RuleModel:
+    def record(self, df: Any) -> Training:
+        """What is known of a fit before it starts."""
+        options = {option.name: _as_json(getattr(self, option.name)) for option in fields(self)}
+        return Training(self.algorithm, options, _source_of(df))
+
+    def _model(self, table: BinnedTable, found: RuleList, trace: Trace, record: Training) -> RuleModel:
         classes, counts = tuple(table.tally.classes.to_pylist()), found.counted(table)
 
         def shown(by_class: np.ndarray) -> ClassCounts:
@@ -59,10 +64,8 @@ class Learner(Options, ABC):
             for rule, label, covered, decided in zip(found.rules, found.labels, *counts, strict=False)
         )
         tested = {condition.column for rule in rules for condition in rule.conditions}
-        training = Training(
-            algorithm=self.algorithm,
-            options={option.name: _as_json(getattr(self, option.name)) for option in fields(self)},
-            source=source,
+        training = replace(
+            record,
             rows=int(table.tally.rows.sum()),
             columns={column.name: column.describe() for column in table.binning.columns},
             notes=(*table.notes, *_notes_on_classes(table, found)),

@@ -11,8 +11,6 @@ from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.rows import ListCounts
 from sparkrules.preparation.binned_table import BinnedTable
 
-_ROUNDS_OF_DROPPING = 3
-
 IsSound = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From the counts that each rule decides, by rule and class, and the rules' classes: which rules may stay."""
 
@@ -47,9 +45,11 @@ def tidy(
     found: RuleList,
     is_sound: IsSound = is_likeliest,
     class_weights: np.ndarray | float = 1.0,
+    recounts: int = 3,
+    keep_default_rules: bool = False,
 ) -> RuleList:
     """Drops rules that decide too few rows or are unsound, and settles the default. The result has its counts."""
-    for rounds_left in range(_ROUNDS_OF_DROPPING, -1, -1):
+    for rounds_left in range(recounts, -1, -1):
         counts = found.counted(table)
         decided, labels = counts.decided[:-1], np.array(found.labels, int)
         stays = (decided.sum(axis=1) >= max(table.min_weight, 1)) & is_sound(decided * class_weights, labels)
@@ -70,7 +70,7 @@ def tidy(
         uncovered[table.target] = -1
     default = found.default if uncovered[found.default] == uncovered.max() else int(uncovered.argmax())
     length = len(found.rules)
-    while length and found.labels[length - 1] == default:
+    while length and not keep_default_rules and found.labels[length - 1] == default:
         length -= 1
     return found.head(length, counts)._replace(default=default)
 

@@ -26,6 +26,16 @@ class Change(NamedTuple):
     position: int
     rule: Conjunction | None
     """None deletes it."""
+    widening: float = 0
+    """The weight of the rows whose prediction becomes the rule's, less those whose prediction no longer is."""
+
+
+class Replacements(NamedTuple):
+    """By rule and literal, as `best_replacements` gives them."""
+
+    literals: np.ndarray
+    gains: np.ndarray
+    widening: np.ndarray
 
 
 class Measured(NamedTuple):
@@ -35,7 +45,7 @@ class Measured(NamedTuple):
     starts: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tuner:
     """Moves thresholds where that makes fewer errors, or as many with a shorter number."""
 
@@ -47,14 +57,18 @@ class Tuner:
     """Per column: what a condition must gain to be worth reading."""
     factors: np.ndarray
     """Per class, as in `AsList`."""
+    passes_left: int
 
-    def tune(self, measured: Measured, passes: int) -> Measured:
+    def tune(self, measured: Measured, spare_passes: int = 0) -> Measured:
         """Changes made together may interfere. If the list gets worse, only the better half is tried again."""
         changes = self.changes(measured)
-        for attempt in range(passes):
-            worth_a_pass = _NEGLIGIBLE_SHARE_OF_ERRORS * self.errors(measured) if attempt else 0
-            if not changes or sum(change.gain for change in changes) < worth_a_pass:
-                break
+        worth_a_pass = 0.0
+        while (
+            self.passes_left > spare_passes
+            and changes
+            and sum(change.gain for change in changes) >= worth_a_pass
+        ):
+            worth_a_pass = _NEGLIGIBLE_SHARE_OF_ERRORS * self.errors(measured)
             trial = self.measure(changed(measured.found, changes))
             if self.cost(trial) <= self.cost(measured) + 1e-6:
                 self._trace(changes, measured)
@@ -65,6 +79,7 @@ class Tuner:
 
     def measure(self, found: RuleList) -> Measured:
         self.table.progress.stage(f"tuning {len(found.rules)} rules on all rows")
+        self.passes_left -= 1
         as_list = AsList(found.default, self.counts_as(found.default), self.factors)
         histograms, *counts = self.rows.count_near_misses(found.rules, found.labels, as_list)
         return Measured(
@@ -91,39 +106,39 @@ class Tuner:
         return sum(self.costs[test.column] * (len(test.codes) or 1) for test in rule)
 
     def changes(self, measured: Measured) -> list[Change]:
-        replacements, gains = self.replacements(measured, self.goal, thresholds_only=True)
+        replacements = self.replacements(measured, self.goal, thresholds_only=True)
+        gains = replacements.gains
         return [
-            replacing(measured.found, position, np.flatnonzero(gains[position] >= 0), replacements, gains)
+            replacing(measured.found, position, np.flatnonzero(gains[position] >= 0), replacements)
             for position in np.flatnonzero((gains >= 0).any(axis=1))
         ]
 
-    def replacements(
-        self, measured: Measured, aim: np.ndarray, thresholds_only: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def replacements(self, measured: Measured, aim: np.ndarray, thresholds_only: bool) -> Replacements:
         rules, binning = measured.found.rules, self.table.binning
         rows = as_rows(rules, max(map(len, rules), default=0))
         space = binning.layout.offsets, binning.flags, self.costs
-        return best_replacements(measured.histograms, measured.starts, *rows, *space, aim, thresholds_only)
+        return Replacements(
+            *best_replacements(measured.histograms, measured.starts, *rows, *space, aim, thresholds_only)
+        )
 
     def _trace(self, changes: Sequence[Change], before: Measured) -> None:
-        for gain, position, rule in changes if self.trace else ():
+        for gain, position, rule, _ in changes if self.trace else ():
             outcome = "is deleted" if rule is None else f"becomes {self.trace.words(rule)}"
             self.trace.note(
                 f"on all rows, {self.trace.words(before.found.rules[position])} {outcome}  (gain {gain:.4g})"
             )
 
 
-def replacing(
-    found: RuleList, position: int, places: Sequence[int], replacements: np.ndarray, gains: np.ndarray
-) -> Change:
+def replacing(found: RuleList, position: int, places: Sequence[int], replacements: Replacements) -> Change:
     """One rule with the literals at these places replaced or dropped."""
     literals = dict(enumerate(found.rules[position]))
     for place in places:
-        if replacements[position, place, COUNT] == DROPPED:
+        if replacements.literals[position, place, COUNT] == DROPPED:
             del literals[place]
         else:
-            literals[place] = as_literal(replacements[position, place])
-    return Change(float(gains[position, places].sum()), position, simplify(tuple(literals.values())))
+            literals[place] = as_literal(replacements.literals[position, place])
+    gain, widening = (float(values[position, places].sum()) for values in replacements[1:])
+    return Change(gain, position, simplify(tuple(literals.values())), widening)
 
 
 def changed(found: RuleList, changes: Sequence[Change]) -> RuleList:
@@ -136,6 +151,6 @@ def changed(found: RuleList, changes: Sequence[Change]) -> RuleList:
 def tune_thresholds(table: BinnedTable, trace: Trace, found: RuleList, passes: int = 2) -> RuleList:
     """Thresholds found on part of the rows fall only near the true boundaries. This puts them there."""
     costs = np.zeros(table.binning.layout.columns)
-    tuner = Tuner(table, trace, table.rows, goal(table.unit), costs, np.empty(0))
-    measured = tuner.tune(tuner.measure(found), passes)
+    tuner = Tuner(table, trace, table.rows, goal(table.unit), costs, np.empty(0), passes + 1)
+    measured = tuner.tune(tuner.measure(found))
     return measured.found._replace(counts=measured.counts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,14 +28,17 @@ class Tally:
     notes: tuple[str, ...]
 
     def position(self, value: Any, option: str) -> int:
-        """The class that an option names, by value or, as from a command line, by its text."""
-        classes = self.classes.to_pylist()
-        for spelling in (lambda given: given, str, _loosely):
-            matches = [place for place, known in enumerate(classes) if spelling(known) == spelling(value)]
-            if len(matches) == 1:
-                return matches[0]
-        hint = suggestion(value, classes) or f" The classes are {', '.join(map(repr, classes[:20]))}."
-        raise InputError(f"The option {option} names {value!r}, which is not a class of the label.{hint}")
+        return class_position(self.classes.to_pylist(), value, option)
+
+
+def class_position(classes: Sequence[Any], value: Any, option: str) -> int:
+    """The class that an option names, by value or, as from a command line, by its text."""
+    for spelling in (lambda given: given, str, _loosely):
+        matches = [place for place, known in enumerate(classes) if spelling(known) == spelling(value)]
+        if len(matches) == 1:
+            return matches[0]
+    hint = suggestion(value, classes) or f" The classes are {', '.join(map(repr, classes[:20]))}."
+    raise InputError(f"The option {option} names {value!r}, which is not a class of the label.{hint}")
 
 
 def _loosely(value: Any) -> str:

@@ -14,6 +14,7 @@ from sparkrules.tables.types import ColumnType, arrow_type, is_supported, type_o
 if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import Column, DataFrame
+    from pyspark.sql.types import StructType
 
 
 def is_spark(frame: Any) -> bool:
@@ -72,10 +73,11 @@ def standardize(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     return values
 
 
-def spark_types(frame: DataFrame) -> dict[str, ColumnType]:
+def spark_types(frame: DataFrame | StructType) -> dict[str, ColumnType]:
     """Every column's type. Text with a length or a collation is `string`."""
     text = ("string", "varchar", "char", "void")
-    names = {field.name: field.dataType.simpleString() for field in frame.schema.fields}
+    schema: Any = getattr(frame, "schema", frame)
+    names = {field.name: field.dataType.simpleString() for field in schema.fields}
     return {name: "string" if kind.startswith(text) else kind for name, kind in names.items()}
 
 

@@ -12,8 +12,18 @@ ALGORITHMS: dict[str, type[Options]] = {
     "covering": CoveringOptions,
 }
 
+LEARNERS = {
+    "compact": "CompactRules",
+    "ripper": "Ripper",
+    "cn2": "CN2",
+    "c45rules": "C45Rules",
+    "covering": "SequentialCovering",
+}
+"""The public name of each algorithm's class, which is slow to import."""
+
 __all__ = [
     "ALGORITHMS",
+    "LEARNERS",
     "C45Options",
     "CN2Options",
     "CompactOptions",

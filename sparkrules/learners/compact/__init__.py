@@ -1,0 +1,49 @@
+"""CompactRules: local search on the whole list, in a number of Spark passes that the table's size does not change."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sparkrules.binning.anchors import Resolution
+from sparkrules.learners.base import Learner
+from sparkrules.learners.compact.continuing import continue_from
+from sparkrules.learners.compact.fitting import Fit
+from sparkrules.learners.compact.objective import T
+from sparkrules.learners.options import CompactOptions
+from sparkrules.learners.rule_list import RuleList
+from sparkrules.learners.trace import Trace
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.preparation.binned_table import BinnedTable
+
+_TUNING_PASSES = 11
+"""With up to five passes to prepare the table, three samples and a last count, that makes 20."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompactRules(CompactOptions, Learner):
+    """The default learner: the list with the best balance of errors against length that the search finds."""
+
+    algorithm = "compact"
+    merges_copies = False
+
+    @property
+    def resolution(self):
+        return Resolution(int(T["res"]), int(T["fine"]))
+
+    def fit(self, df: Any) -> RuleModel:
+        if self.start_from is None:
+            return super().fit(df)
+        return continue_from(
+            self.start_from,
+            df,
+            self,
+            lambda rest, **changed: Learner.fit(replace(self, **changed), rest),
+            self.record(df),
+        )
+
+    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
+        other_passes = (
+            (self.weight is not None) + 3 * (self.group is not None) + 2 * (self.start_from is not None)
+        )
+        return Fit(table, self, trace, _TUNING_PASSES - other_passes).run()

@@ -1,0 +1,83 @@
+"""`start_from`: keep a model's rules, and learn more on the rows that they leave."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from sparkrules.errors import InputError
+from sparkrules.learners.options import CompactOptions
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.model.training import Training
+from sparkrules.preparation.columns import choose_columns
+from sparkrules.preparation.narrowing import narrowed
+from sparkrules.preparation.tally import class_position
+
+
+def continue_from(
+    start: RuleModel, df: Any, options: CompactOptions, fit: Callable[..., RuleModel], record: Training
+) -> RuleModel:
+    """`fit` learns from a frame, with some options changed. `record` describes the whole fit."""
+    choose_columns(df, options)
+    if start.conflicts != "first":
+        raise InputError("start_from needs a list, not a vote. Use model.with_conflicts('first').")
+    if options.max_rules is not None and len(start.rules) > options.max_rules:
+        raise InputError(f"start_from has {len(start.rules)} rules, over max_rules={options.max_rules}.")
+    kept = replace(start, label=options.label).recount(df, options.weight)
+    assert kept.table_counts is not None and kept.default_counts is not None
+    rows = kept.counted_rows or int(sum(kept.table_counts))
+    left = {label: count for label, count in zip(kept.classes, kept.default_counts, strict=True) if count}
+    target = (
+        None
+        if options.target is None
+        else kept.classes[class_position(kept.classes, options.target, "target")]
+    )
+    if not left or (target is not None and (target not in left or len(left) == 1)):
+        notes = ("The rules of start_from leave no rows to tell apart, so none is added.",)
+        return replace(kept, training=replace(record, rows=rows, notes=notes))
+
+    more = fit(narrowed(df, kept, covered=False), **_options_for_the_rest(options, kept, target, rows))
+    assert more.training is not None
+    notes = (f"The first {len(kept.rules)} rules are those of start_from, unchanged.", *more.training.notes)
+    taken = {rule.id for rule in kept.rules}
+    added = [
+        replace(rule, covered=None, decided=None, id="" if rule.id in taken else rule.id)
+        for rule in more.rules
+    ]
+    joined = replace(
+        kept, columns=kept.columns | more.columns, rules=(*kept.rules, *added), default=more.default
+    )
+    passes = more.training.spark_passes and more.training.spark_passes + 2
+    training = replace(
+        more.training,
+        options=record.options,
+        source=record.source,
+        rows=rows,
+        notes=notes,
+        spark_passes=passes,
+    )
+    return replace(joined.recount(df, options.weight), training=training)
+
+
+def _options_for_the_rest(options: CompactOptions, kept: RuleModel, target: Any, rows: int) -> dict[str, Any]:
+    """Limits on the whole list and table, restated for the added rules and the uncovered rows."""
+    assert kept.table_counts is not None and kept.default_counts is not None
+    total, left = sum(kept.table_counts), dict(zip(kept.classes, kept.default_counts, strict=True))
+    changed: dict[str, Any] = {}
+    if options.max_rules is not None:
+        changed["max_rules"] = options.max_rules - len(kept.rules)
+    if options.min_coverage is not None and options.min_coverage < 1:
+        changed["min_coverage"] = max(options.min_coverage * rows, 1)
+    if options.max_alert_rate is not None:
+        flagged = sum(sum(rule.decided or ()) for rule in kept.rules if rule.label == target)
+        changed["max_alert_rate"] = min(
+            max(options.max_alert_rate * total - flagged, 0) / sum(left.values()), 1
+        )
+    if isinstance(options.class_weight, Mapping):
+        named = {
+            kept.classes[class_position(kept.classes, label, "class_weight")]: weight
+            for label, weight in options.class_weight.items()
+        }
+        changed["class_weight"] = {label: weight for label, weight in named.items() if left[label]}
+    return changed

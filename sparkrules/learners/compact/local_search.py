@@ -1,0 +1,204 @@
+"""Iterated local search on the whole list: break a part of it, repair the errors, keep the result if it is better."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sparkrules.compiled import compiled
+from sparkrules.learners.compact.draft import (
+    LABEL,
+    LENGTH,
+    RULES,
+    WORK,
+    Draft,
+    Space,
+    copy_draft,
+    insert,
+    random_below,
+    remove,
+    total_cost,
+)
+from sparkrules.learners.compact.one_rule import drop_literal, grow, polish, widen_to
+from sparkrules.learners.literal_rows import COLUMN, meets
+
+_TIE = 1e-6
+
+
+@compiled
+def cover_class(space: Space, draft: Draft, label: int, most_rules: int) -> None:
+    """Greedy covering: adds rules for one class while they are worth their cost."""
+    failures = 0
+    while failures < 3 and draft.state[RULES] < most_rules:
+        seed_row = -1
+        if failures:
+            wrong = _wrong_rows(space, draft, draft, False)
+            wrong = wrong[space.labels[wrong] == label]
+            if len(wrong) == 0:
+                return
+            seed_row = wrong[random_below(space.state, len(wrong))]
+        failures += not _add_rule(space, draft, label, seed_row, np.int64(0), 0.0)
+
+
+@compiled
+def polish_all(space: Space, draft: Draft) -> None:
+    for position in range(draft.state[RULES] - 1, -1, -1):
+        _polish_in_place(space, draft, min(position, draft.state[RULES] - 1))
+
+
+@compiled
+def improve(
+    space: Space, best: Draft, current: Draft, trial: Draft, work: int, most_rules: int, heat: float
+) -> None:
+    """Spends `work` on `best`. A worse list is accepted by chance, more readily while `heat` is high."""
+    copy_draft(best, current)
+    best_cost = current_cost = total_cost(space, best)
+    end = space.state[WORK] + work
+    while space.state[WORK] < end:
+        copy_draft(current, trial)
+        space.state[WORK] += len(trial.first) + 100 * trial.state[RULES] + 2_000
+        _break_and_repair(space, trial, current)
+        while trial.state[RULES] > most_rules:
+            _remove_weakest(space, trial)
+        cost = total_cost(space, trial)
+        tolerance = (
+            -np.log((random_below(space.state, 1_000) + 1) / 1_000) * heat * (end - space.state[WORK]) / work
+        )
+        if cost <= current_cost + max(tolerance, 0.0) + _TIE:
+            current, trial, current_cost = trial, current, cost
+            if cost < best_cost - _TIE:
+                best_cost = cost
+                copy_draft(current, best)
+
+
+@compiled
+def _break_and_repair(space: Space, draft: Draft, before: Draft) -> None:
+    count = draft.state[RULES]
+    move = random_below(space.state, 100) if count else 0
+    position = random_below(space.state, max(count, 1))
+    if move < space.tune[0]:
+        # A new rule that does not pay yet may do so once the rules it overlaps have adapted.
+        wrong = _wrong_rows(space, draft, before, False)
+        if len(wrong):
+            _mend(space, draft, wrong[random_below(space.state, len(wrong))], space.tune[3] * space.costs[0])
+        return
+    if move < space.tune[1]:
+        _polish_in_place(space, draft, position)
+        return
+    rule = remove(space, draft, position)
+    if move < space.tune[2] and rule[-1, LENGTH] > 1:
+        drop_literal(rule, random_below(space.state, rule[-1, LENGTH]))
+        insert(space, draft, rule, position)
+    else:
+        for _ in range(random_below(space.state, 3)):
+            wrong = _wrong_rows(space, draft, before, True)
+            other = (
+                _nearest_rule(space, draft, wrong[random_below(space.state, len(wrong))])
+                if len(wrong)
+                else -1
+            )
+            if other >= 0:
+                remove(space, draft, other)
+    failures = 0
+    while failures < 2:
+        wrong = _wrong_rows(space, draft, before, True)
+        if len(wrong) == 0:
+            break
+        cost = total_cost(space, draft)
+        _mend(space, draft, wrong[random_below(space.state, len(wrong))], 0.0)
+        failures += total_cost(space, draft) > cost - _TIE
+
+
+@compiled
+def _mend(space: Space, draft: Draft, row: int, allowance: float) -> None:
+    """Tries to put a row right: by a new rule, by widening its class's nearest rule, or by narrowing its present one."""
+    way, deciding = random_below(space.state, 4), np.int64(draft.first[row])
+    label, nearest = np.int64(space.labels[row]), _nearest_rule(space, draft, row)
+    if deciding < draft.state[RULES] and (way == 0 or not space.may_predict[label]):
+        _polish_in_place(space, draft, deciding)
+    elif way == 1 and nearest >= 0:
+        original = remove(space, draft, nearest)
+        rule, position = original.copy(), min(nearest, np.int64(draft.first[row]))
+        widen_to(space, rule, row)
+        grow(space, draft, rule, position, row)
+        place, worth = polish(space, draft, original, nearest)
+        if not _place(space, draft, rule, position, max(worth, 0.0) - allowance) and worth > 0:
+            insert(space, draft, original, place)
+    elif space.may_predict[label]:
+        _add_rule(
+            space,
+            draft,
+            label,
+            row,
+            deciding if way == 2 else random_below(space.state, deciding + 1),
+            allowance,
+        )
+
+
+@compiled
+def _add_rule(space: Space, draft: Draft, label: int, seed_row: int, position: int, allowance: float) -> bool:
+    if draft.state[RULES] == len(draft.rules):
+        return False
+    rule = np.zeros_like(draft.rules[0])
+    rule[-1, LABEL] = label
+    grow(space, draft, rule, position, seed_row)
+    return _place(space, draft, rule, position, -allowance)
+
+
+@compiled
+def _place(space: Space, draft: Draft, rule: np.ndarray, position: int, needed: float) -> bool:
+    """Polishes a rule and inserts it if it is worth more than `needed`. The rule it takes most from adapts."""
+    if rule[-1, LENGTH] == 0:
+        return False
+    position, worth = polish(space, draft, rule, position)
+    if worth <= needed + _TIE:
+        return False
+    taken = insert(space, draft, rule, position)[:-1]
+    if taken.max() > 0:
+        _polish_in_place(space, draft, taken.argmax())
+    return True
+
+
+@compiled
+def _polish_in_place(space: Space, draft: Draft, position: int) -> None:
+    """Deletes the rule if it is not worth its cost."""
+    if position >= 0:
+        rule = remove(space, draft, position)
+        position, worth = polish(space, draft, rule, position)
+        if worth > 0:
+            insert(space, draft, rule, position)
+
+
+@compiled
+def _remove_weakest(space: Space, draft: Draft) -> None:
+    costs = np.empty(draft.state[RULES])
+    for position in range(len(costs)):
+        rule = remove(space, draft, position)
+        costs[position] = total_cost(space, draft)
+        insert(space, draft, rule, position)
+    remove(space, draft, costs.argmin())
+
+
+@compiled
+def _wrong_rows(space: Space, draft: Draft, before: Draft, only_new: bool) -> np.ndarray:
+    truth, rows, count = space.labels, np.empty(len(draft.first), np.int32), np.uint64(0)
+    first, labels, first_before, labels_before = draft.first, draft.labels, before.first, before.labels
+    for row in range(len(rows)):
+        was_right = truth[row] == labels_before[np.uint32(first_before[row])]
+        rows[count] = row
+        count += np.uint64((truth[row] != labels[np.uint32(first[row])]) & (was_right | (not only_new)))
+    space.state[WORK] += 2 * len(rows)
+    return rows[: np.int64(count)].astype(np.int64)
+
+
+@compiled
+def _nearest_rule(space: Space, draft: Draft, row: int) -> int:
+    """The rule of the row's class with the fewest literals that it fails, ties by chance. -1 if there is none."""
+    best, fewest = -1, 1 << 30
+    for position in range(draft.state[RULES]):
+        if draft.labels[position] == space.labels[row]:
+            rule, failed = draft.rules[position], random_below(space.state, 150)
+            for place in range(rule[-1, LENGTH]):
+                failed += 100 * (not meets(rule[place], space.codes[row, rule[place, COLUMN]]))
+            if failed < fewest:
+                best, fewest = position, failed
+    return best

@@ -1,0 +1,97 @@
+"""Checking and tuning proposed rules on all rows: thresholds move, and conditions and rules come and go."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sparkrules.binning.literals import ABOVE, AT_MOST, simplify
+from sparkrules.counting.list_kernel import GAINED, LOST, SPARE
+from sparkrules.learners.best_literal import PRICE, UNIT
+from sparkrules.learners.changes import DROPPED, best_addition, covered_outcomes, present_score
+from sparkrules.learners.compact.proposal import MOST_CONDITIONS
+from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, LITERAL_WIDTH, OP, as_literal, as_rows
+from sparkrules.learners.tuning import Change, Measured, Replacements, Tuner, replacing
+
+
+class Refiner(Tuner):
+    def changes(self, measured: Measured) -> list[Change]:
+        """One change for each rule. Its thresholds may all move at once, since they hardly interfere."""
+        replacements = self.replacements(measured, self.goal, thresholds_only=False)
+        changes, sharing_rule_deleted = [], False
+        for position, rule in enumerate(measured.found.rules):
+            outcomes = self.outcomes(measured, position)
+            options = self.options(measured, position, replacements, self.goal, outcomes)
+            moves = [
+                place
+                for place, test in enumerate(rule)
+                if test.op in (AT_MOST, ABOVE)
+                and replacements.gains[position, place] >= 0
+                and replacements.literals[position, place, OP] == test.op
+                and replacements.literals[position, place, COUNT] != DROPPED
+            ]
+            if moves:
+                options.append(replacing(measured.found, position, moves, replacements))
+            best = max(options, key=lambda change: change.gain)
+            if best.rule is None and best.gain >= 0 and outcomes[SPARE] / self.goal[UNIT] > best.gain:
+                # Two rules that each make the other needless must not both go.
+                best = best._replace(gain=-1) if sharing_rule_deleted else best
+                sharing_rule_deleted = True
+            if best.gain >= 0:
+                changes.append(best)
+        return changes
+
+    def options(
+        self,
+        measured: Measured,
+        position: int,
+        replacements: Replacements,
+        aim: np.ndarray,
+        outcomes: np.ndarray,
+    ) -> list[Change]:
+        """Deleting the rule, its best replacement of one literal, and its best further literal."""
+        rule, p, n = measured.found.rules[position], int(outcomes[GAINED]), int(outcomes[LOST])
+        score = (p - aim[PRICE] * n) / aim[UNIT]
+        options = [Change(self.reading_cost(rule) - score, position, None, -p - n)]
+        if replacements.gains[position].max() >= 0:
+            options.append(
+                replacing(measured.found, position, [replacements.gains[position].argmax()], replacements)
+            )
+        if len(rule) < min(self.table.options.max_conditions or MOST_CONDITIONS, MOST_CONDITIONS):
+            present = present_score(p, n, aim)
+            starts, found = measured.starts[position], np.empty(LITERAL_WIDTH, np.int64)
+            histograms, bins = measured.histograms[starts[0] : starts[-1]], self._bins(starts)
+            flags, rows = self.table.binning.flags[bins], as_rows([rule], len(rule))[0][0]
+            best, new_p, new_n = best_addition(
+                histograms, starts - starts[0], rows, flags, self.costs, aim, present, found
+            )
+            if new_p:
+                column, count = found[COLUMN], found[COUNT]
+                places = starts[column] - starts[0] + found[CODES:][:count]
+                found[CODES:][:count] = bins[places] - self.table.binning.layout.offsets[column]
+                options.append(
+                    Change(
+                        best - present, position, simplify((*rule, as_literal(found))), new_p + new_n - p - n
+                    )
+                )
+        return options
+
+    def outcomes(self, measured: Measured, position: int) -> np.ndarray:
+        """Of the rows that a rule decides."""
+        rule = measured.found.rules[position]
+        column = rule[0].column
+        starts = measured.starts[position]
+        rows = as_rows([rule], len(rule))[0][0]
+        return covered_outcomes(measured.histograms[starts[column] : starts[column + 1]], rows, column)
+
+    def _bins(self, starts: np.ndarray) -> np.ndarray:
+        """For each place in one rule's histograms, the table's bin that ends it."""
+        binning = self.table.binning
+        offsets, coarse_offsets = binning.layout.offsets, binning.layout.coarse_offsets
+        parts, done = [], 0
+        for column in np.flatnonzero(np.diff(starts) != np.diff(coarse_offsets)):
+            parts += [
+                binning.coarse_bins[done : coarse_offsets[column]],
+                np.arange(offsets[column], offsets[column + 1]),
+            ]
+            done = coarse_offsets[column + 1]
+        return np.concatenate([*parts, binning.coarse_bins[done:]])

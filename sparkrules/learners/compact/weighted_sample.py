@@ -1,0 +1,136 @@
+"""A sample made to stand for the table, in the coarse codes that the search works with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparkrules.binning.literals import Conjunction
+from sparkrules.compiled import compiled
+from sparkrules.counting.block import Block
+from sparkrules.counting.memory_rows import MemoryRows
+from sparkrules.counting.rows import ListCounts
+from sparkrules.counting.sampling import share_out
+from sparkrules.learners.compact.objective import Objective, T
+from sparkrules.learners.rule_list import RuleList
+
+_SPARE_BITS = 4
+_ONE_PIECE = 2**20
+_LARGEST_SHARE_OF_ONE_ROW = 0.01
+
+
+@dataclass(frozen=True)
+class WeightedSample:
+    objective: Objective
+    block: Block
+    """In fine codes. Its weights are pieces of evidence, in fixed point, whatever weights the user gave."""
+    codes: np.ndarray
+    weights: np.ndarray
+    """As the objective weighs the sampled rows."""
+    inflation: np.ndarray
+    """Per row, how many rows of the table it stands for."""
+    true_weights: np.ndarray
+    """The weight of those rows, with no class weights."""
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.inflation.max(initial=1) < 1 + 1e-9)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.codes[:, -1]
+
+    @property
+    def unit(self) -> float:
+        """A sampled row is one piece of evidence, however many it stands for."""
+        sought = self.objective.table.is_sought[self.labels]
+        inflation = np.average(self.inflation[sought], weights=self.weights[sought]) if sought.any() else 1.0
+        return self.objective.unit * float(inflation)
+
+    def search_weights(self, price: float, capped: bool = True) -> np.ndarray:
+        """Capped, because a rule that dodges one row standing for thousands has gained nothing real."""
+        target = self.objective.table.target
+        prices = 1.0 if target is None else np.where(self.labels == target, 1.0, price)
+        heaviest = T["cap"] * self.unit / self.objective.unit / np.minimum(prices, 1) if capped else np.inf
+        return self.weights * prices * np.minimum(self.inflation, heaviest)
+
+    def is_capped(self, price: float) -> bool:
+        return not np.array_equal(self.search_weights(price), self.search_weights(price, capped=False))
+
+    def counts_by_stratum(self, rules: Sequence[Conjunction]) -> np.ndarray:
+        """Generous estimates of the table's rows, by `[class, covered by a rule]`."""
+        rows = np.ceil(self.block.copies * self.inflation).astype(np.int64)
+        decided = self._count(Block.of(self.block.codes, weights=rows), rules).decided
+        return np.stack([decided[-1], decided[:-1].sum(axis=0)], axis=1) + int(10 * self.inflation.max())
+
+    def decided(self, found: RuleList) -> np.ndarray:
+        """Pieces of evidence in the sample, by rule and class."""
+        return self._count(self.block, found.rules).decided / _ONE_PIECE
+
+    def beats_chance(self, found: RuleList) -> bool:
+        """A tiny table proves nothing, but a very short list that makes no error on it is still the answer."""
+        decided = self.decided(found)
+        errors = decided.sum() - decided[np.arange(len(decided)), [*found.labels, found.default]].sum()
+        totals = decided.sum(axis=0)
+        is_short = sum(map(len, found.rules)) <= max(len(totals) - 1, (totals.sum() - totals.max()) / 4)
+        return bool((errors < 1e-6 and is_short) or self.significant(found).any())
+
+    def significant(self, found: RuleList) -> np.ndarray:
+        """Per rule, whether it tells more bits about the sampled labels than it takes to write."""
+        counts = self._count(self.block, found.rules)
+        totals, bits = counts.decided.sum(axis=0) / _ONE_PIECE, self.objective.literal_bits
+        verdicts = []
+        for rule, label, covered in zip(found.rules, found.labels, counts.covered / _ONE_PIECE, strict=True):
+            length = sum(bits[test.column] * (len(test.codes) or 1) for test in rule)
+            told = _information(covered[label], covered.sum(), totals[label], totals.sum())
+            verdicts.append(told > length + math.log2(len(totals)) + _SPARE_BITS)
+        return np.array(verdicts, bool)
+
+    def _count(self, block: Block, rules: Sequence[Conjunction]) -> ListCounts:
+        return MemoryRows(self.objective.table.binning.layout, block).count_rules(rules)
+
+
+def draw(
+    objective: Objective, size: int, sizes: np.ndarray, salt: int, rules: Sequence[Conjunction] = ()
+) -> WeightedSample:
+    """Equally many rows of each stratum, by `[class, covered by a rule]`, as far as `sizes` says it has them."""
+    block, strata, totals = objective.table.rows.sample(share_out(size, sizes), salt, rules)
+    weights = block.evidence.astype(float)
+    inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
+    if inflation.max(initial=1) > 1 + 1e-9:
+        # Copies are drawn together, and a row with very many must not swamp its stratum.
+        most = np.maximum(np.bincount(strata, block.copies) * _LARGEST_SHARE_OF_ONE_ROW, 1)[strata]
+        weights *= np.where(inflation > 2, np.minimum(most / block.copies, 1), 1)
+        inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
+    layout = objective.table.binning.layout
+    pieces = np.maximum(block.copies * (block.evidence / block.weights * _ONE_PIECE), 1).astype(np.int64)
+    codes = _coarsened(block.codes, layout.offsets, layout.coarse)
+    return WeightedSample(
+        objective,
+        Block.of(block.codes, weights=pieces, copies=block.copies),
+        codes,
+        weights * objective.factors[codes[:, -1]],
+        inflation,
+        block.weights * inflation,
+    )
+
+
+def _information(p: float, covered: float, positives: float, rows: float) -> float:
+    """The bits saved by sending the covered rows' labels apart from the others'."""
+
+    def bits(hits: float, among: float) -> float:
+        return sum(-part * math.log2(part / among) for part in (hits, among - hits) if part > 1e-9)
+
+    return bits(positives, rows) - bits(p, covered) - bits(positives - p, rows - covered)
+
+
+@compiled
+def _coarsened(codes: np.ndarray, offsets: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    result = codes.copy()
+    for row in range(len(codes)):
+        for column in range(len(offsets) - 1):
+            result[row, column] = coarse[offsets[column] + codes[row, column]]
+    return result
