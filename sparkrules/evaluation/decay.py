@@ -26,7 +26,9 @@ STEADY, DECAYED, STOPPED, FIRES_LESS, FIRES_MORE, NOT_COMPARED = (
     "not compared",
 )
 
-_ALPHA = 0.05
+_INTERVAL_ALPHA = 0.05
+# A gate may run daily, so the chance of any false mark in one evaluation is kept lower.
+_MARK_ALPHA = 0.01
 # On a large table every difference is significant, so a change must also be large enough to matter.
 _PRECISION_LOSS = 0.02
 _COVERAGE_FACTOR = 1.5
@@ -44,7 +46,7 @@ class Share:
     def of(cls, part: float, whole: float, rows: float) -> Share:
         return cls(min(part / whole, 1.0) if whole else math.nan, rows)
 
-    def interval(self, alpha: float = _ALPHA) -> tuple[float, float]:
+    def interval(self, alpha: float = _INTERVAL_ALPHA) -> tuple[float, float]:
         """Wilson's, which holds for few rows and at 0 and 1."""
         if math.isnan(self.value):
             return math.nan, math.nan
@@ -52,6 +54,14 @@ class Share:
         centre = self.value + spread / 2
         half = math.sqrt(spread * (self.value * (1 - self.value) + spread / 4))
         return max(0.0, (centre - half) / (1 + spread)), min(1.0, (centre + half) / (1 + spread))
+
+    def bounds(self, alpha: float) -> tuple[float, float]:
+        """The interval with a continuity correction. Without it, one error in three rows could mark a rule."""
+        if math.isnan(self.value):
+            return math.nan, math.nan
+        slack = 0.5 / self.rows
+        low, high = (Share(min(max(self.value + by, 0), 1), self.rows) for by in (-slack, slack))
+        return low.interval(alpha)[0], high.interval(alpha)[1]
 
 
 _UNKNOWN = Share(math.nan, 0)
@@ -82,7 +92,7 @@ def watch(model: RuleModel, counts: Tally, weight: str | None) -> pd.DataFrame:
         now = (coverage, precision if counts.labelled else _UNKNOWN)
         then = _at_training(model, index, by_decided) if comparable else (_UNKNOWN, _UNKNOWN)
         # The level is shared among the rules, so that a long list raises no more false alarms.
-        alpha = _ALPHA / max(len(model.rules), 1)
+        alpha = _MARK_ALPHA / max(len(model.rules), 1)
         status = _status(*then, *now, alpha) if comparable and rule.id != DEFAULT_ID else NOT_COMPARED
         records.append(_record(*now, prefix="") | _record(*then, prefix="training_") | {"status": status})
     return pd.DataFrame(records)
@@ -111,7 +121,7 @@ def _record(coverage: Share, precision: Share, prefix: str) -> dict[str, Any]:
 def _status(
     old_coverage: Share, old_precision: Share, coverage: Share, precision: Share, alpha: float
 ) -> str:
-    (old_low, old_high), (low, high) = old_coverage.interval(alpha), coverage.interval(alpha)
+    (old_low, old_high), (low, high) = old_coverage.bounds(alpha), coverage.bounds(alpha)
     silent = coverage.value == 0 and (1 - old_low) ** coverage.rows < alpha
     if silent or high * _STOPPED_FACTOR < old_low:
         return STOPPED
@@ -124,5 +134,5 @@ def _status(
 
 def _least_loss(before: Share, after: Share, alpha: float) -> float:
     """The lower end of Newcombe's interval for the difference."""
-    margin = math.hypot(before.value - before.interval(alpha)[0], after.interval(alpha)[1] - after.value)
+    margin = math.hypot(before.value - before.bounds(alpha)[0], after.bounds(alpha)[1] - after.value)
     return before.value - after.value - margin

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pyspark.sql import DataFrame
@@ -17,8 +18,8 @@ from pyspark.sql import functions as F
 from sparkrules.model.conflicts import Ballot, shares
 from sparkrules.model.scoring.fitting import fitted_conditions, reading_types
 from sparkrules.model.scoring.outputs import Outputs
-from sparkrules.model.scoring.plan import Plan
-from sparkrules.model.sql.dialects import first_of, joined
+from sparkrules.model.scoring.plan import Plan, in_methods
+from sparkrules.model.sql.dialects import call, joined
 from sparkrules.tables.types import ColumnType, Value
 
 if TYPE_CHECKING:
@@ -43,21 +44,31 @@ def rule_tests(plan: Plan, model: RuleModel) -> list[str]:
     types = reading_types(model, plan.found_types(list(model.columns)))
     copies = dict(zip(types, plan.read(types), strict=True))
     copy_types = {copies[name]: column_type for name, column_type in types.items()}
-    return [
-        plan.writer.conjunction([replace(test, column=copies[test.column]) for test in tests], copy_types)
-        for tests in fitted_conditions(model, types)
-    ]
+    conjunctions = []
+    for tests in fitted_conditions(model, types):
+        cheapest_first = sorted(tests, key=lambda test: types[test.column] == "string")
+        renamed = [replace(test, column=copies[test.column]) for test in cheapest_first]
+        conjunctions.append(plan.writer.conjunction(renamed, copy_types))
+    return conjunctions
 
 
 def add_masks(plan: Plan, tests: Sequence[str]) -> list[str]:
     """Columns with a bit for each rule that the row meets."""
-    groups = [tests[start : start + RULES_PER_MASK] for start in range(0, len(tests), RULES_PER_MASK)]
-    return plan.add(
-        [
-            joined(" | ", [f"IF({test}, {1 << bit}L, 0L)" for bit, test in enumerate(group)])
-            for group in groups
-        ]
-    )
+    bits = [(test, 1 << index % RULES_PER_MASK) for index, test in enumerate(tests)]
+    return plan.add([_sum(bits[at : at + RULES_PER_MASK]) for at in range(0, len(bits), RULES_PER_MASK)])
+
+
+def _sum(amounts: Sequence[tuple[str, int]]) -> str:
+    """The total of the amounts whose tests hold."""
+    terms = [f"IF({test},{amount}L,0L)" for test, amount in amounts]
+    return joined(" + ", in_methods(terms, partial(joined, " + ")))
+
+
+def _first(tests: Sequence[str]) -> str:
+    """The position of the first test that holds, or the number of tests if none does."""
+    branches = [f"WHEN {test} THEN {position}" for position, test in enumerate(tests)]
+    cases = in_methods(branches, lambda group: f"CASE {' '.join(group)} ELSE {len(tests)} END")
+    return call("least", cases or ["0"])
 
 
 def mask_tests(masks: Sequence[str], rules: int) -> list[str]:
@@ -68,26 +79,22 @@ def decide(plan: Plan, model: RuleModel, tests: Sequence[str]) -> Decision:
     labels = [model.class_positions[rule.label] for rule in model.rules_and_default]
     if model.conflicts != "first" and (ballot := Ballot.of(model)).voters:
         return _vote(plan, ballot, tests, labels[-1])
-    branches = [(test, str(index)) for index, test in enumerate(tests) if model.conflicts == "first"]
-    (decider,) = plan.add([first_of(branches, str(len(tests)))])
+    (decider,) = plan.add([_first(tests) if model.conflicts == "first" else str(len(tests))])
     return Decision(decider, _number_at(labels, "INT", decider))
 
 
 def _vote(plan: Plan, ballot: Ballot, tests: Sequence[str], default: int) -> Decision:
     sums = [
-        joined(" + ", [f"IF({tests[index]}, {ballot.votes[index, position]}L, 0L)" for index in voters])
+        _sum([(tests[index], ballot.votes[index, position]) for index in voters])
         for position, voters in ballot.voters.items()
     ]
     totals = dict(zip(ballot.voters, plan.add(sums), strict=True))
     (best,) = plan.add([plan.writer.greatest(list(totals.values()))])
-    winners = [(f"{total} = {best}", str(position)) for position, total in totals.items()]
-    (predicted,) = plan.add([first_of([(f"{best} = 0", str(default)), *winners], str(default))])
-    strongest = [
-        (f"{predicted} = {position} AND {tests[index]}", str(index))
-        for position, voters in ballot.voters.items()
-        for index in voters
-    ]
-    (decider,) = plan.add([first_of(strongest, str(len(tests)))])
+    winner = _first([f"{best} = 0", *(f"{total} = {best}" for total in totals.values())])
+    (predicted,) = plan.add([_number_at([default, *totals], "INT", winner)])
+    voters = [(position, index) for position, indexes in ballot.voters.items() for index in indexes]
+    strongest = _first([f"{predicted} = {position} AND {tests[index]}" for position, index in voters])
+    (decider,) = plan.add([_number_at([*(index for _, index in voters), len(tests)], "INT", strongest)])
     return Decision(decider, predicted, totals)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -14,6 +14,27 @@ from sparkrules.errors import InputError
 from sparkrules.model.sql.dialects import SqlWriter
 from sparkrules.tables.frames import require_columns, spark_column, spark_types
 from sparkrules.tables.types import ColumnType
+
+# The JVM does not compile a method of over 8,000 bytes, and a comparison takes about 100.
+_COMPARISONS_PER_METHOD = 48
+
+
+def in_methods(terms: Sequence[str], combine: Callable[[Sequence[str]], str]) -> list[str]:
+    """The terms, combined a few at a time into numeric expressions that each run as a compiled method.
+
+    Spark generates a single Java method for a stage, and one too large to compile runs many times
+    slower. But an expression that occurs twice gets a method of its own, and is still worked out once.
+    """
+    groups: list[list[str]] = []
+    room = 0
+    for term in terms:
+        comparisons = 1 + term.count(" AND ") + min(term.count(", "), _COMPARISONS_PER_METHOD // 2)
+        if comparisons > room:
+            groups.append([])
+            room = _COMPARISONS_PER_METHOD
+        groups[-1].append(term)
+        room -= comparisons
+    return [f"least({sql}, {sql})" for sql in map(combine, groups)]
 
 
 class _Writer(SqlWriter):

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 # The number orders saves without trusting a clock. The random part keeps simultaneous saves apart.
 _VERSION_FILE = re.compile(r"(version=v(\d{8})-[0-9a-f]{8})/[^/]+")
-_MAX_VALUES = 64_000_000
 _MALFORMED = (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
@@ -109,12 +108,8 @@ def _read_table(content: bytes | None) -> pa.Table:
     if content is None:
         raise InputError(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB")
     file = pq.ParquetFile(pa.BufferReader(content))
-    groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    if (
-        file.metadata.num_rows > MAX_RULES + 1
-        or sum(chunk.total_uncompressed_size for chunk in chunks) > MAX_FILE_BYTES
-        or sum(chunk.num_values for chunk in chunks) > _MAX_VALUES
-    ):
+    # Sizes come from the row groups: pyarrow aborts the process on a column's damaged metadata.
+    size = sum(file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups))
+    if file.metadata.num_rows > MAX_RULES + 1 or size > MAX_FILE_BYTES:
         raise InputError("it holds more than any model does")
     return file.read(use_threads=False)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 
@@ -36,9 +35,7 @@ def schema_types(schema: Any, wanted: Collection[str]) -> dict[str, ColumnType]:
         return {str(name): type_named(str(column_type)) for name, column_type in schema.items()}
     if isinstance(schema, pa.Schema):
         return {field.name: type_of_arrow(field.type) for field in schema}
-    if type(schema).__name__ == "StructType":
-        return spark_types(cast(Any, SimpleNamespace(schema=schema)))
-    if is_spark(schema):
+    if type(schema).__name__ == "StructType" or is_spark(schema):
         return spark_types(schema)
     names = column_names(schema)
     columns = arrow_columns(schema, [name for name in names if name in wanted])

@@ -1,0 +1,227 @@
+"""Seeded awkward models and rows, and a row-by-row oracle that shares no code with the product."""
+
+import math
+import random
+import struct
+from datetime import date, datetime, timezone
+from decimal import Decimal
+from fractions import Fraction
+
+import pyarrow as pa
+
+from sparkrules import Condition, Rule, RuleModel
+from sparkrules.tables.types import arrow_type
+
+
+def single(number):
+    return struct.unpack("f", struct.pack("f", number))[0]
+
+
+TEXTS = [
+    *(
+        "",
+        " ",
+        "a",
+        "A",
+        "a ",
+        "null",
+        "NaN",
+        "007",
+        "a,b",
+        "it's",
+        'say "hi"',
+        "back\\slash",
+        "end\\",
+        "a/b",
+    ),
+    *(
+        "two\nlines",
+        "tab\t\r\a",
+        "${x}",
+        "$${env:HOME}",
+        "<b>",
+        "=1+1",
+        "%_",
+        "%s",
+        ":name",
+        "?",
+        "é",
+        "e\u0301",
+    ),
+    *("中文", "😀", "\u2028", "'; DROP TABLE t; --", "*/ /*", "# [x]", "\\u0041", "`"),
+]
+VALUES = {
+    "string": TEXTS,
+    "boolean": [False, True],
+    "tinyint": [-128, -1, 0, 1, 127],
+    "int": [-(2**31), -7, 0, 3, 4, 2**31 - 1],
+    "bigint": [-(2**63), 0, 2**53, 2**53 + 1, 2**53 + 2, 2**63 - 1],
+    "float": [single(x) for x in (-math.inf, -0.0, 0.0, 0.099999994, 0.1, 0.10000001, 16777216.0, math.inf)],
+    "double": [
+        *(
+            -math.inf,
+            -1e22,
+            -0.0,
+            0.0,
+            1.5e-7,
+            math.nextafter(1.5e-7, 1),
+            0.1,
+            0.3,
+            0.1 + 0.2,
+            3.0,
+            1234.5678,
+        ),
+        *(2.0**53, 123456789.12345679, math.inf),
+    ],
+    "decimal(10,2)": [Decimal(x) for x in ("-99999999.99", "0.00", "0.10", "0.11", "19.99", "100.00")],
+    "date": [date(1900, 1, 1), date(1969, 12, 31), date(2024, 2, 29), date(2024, 3, 1), date(9999, 12, 31)],
+    "timestamp": [
+        datetime(*parts, tzinfo=timezone.utc)
+        for parts in (
+            (1999, 12, 31, 23),
+            (2024, 3, 10, 10, 30),
+            (2024, 3, 10, 10, 30, 0, 1),
+            (2024, 11, 3, 9),
+        )
+    ],
+    "timestamp_ntz": [
+        datetime(2024, 3, 10),
+        datetime(2024, 3, 10, 2, 30),
+        datetime(2024, 3, 10, 2, 30, 0, 500),
+    ],
+}
+# Bounds that no value of the column equals, or that its type cannot hold.
+BETWEEN = {"tinyint": [Decimal("0.5"), 300, -300], "float": [0.1], "decimal(10,2)": [Decimal("0.105"), 10**9]}
+COLUMNS = {
+    "pay": "double",
+    "pay.amount": "decimal(10,2)",
+    "fee (eur)": "float",
+    "select": "string",
+    "back`tick": "bigint",
+    "金额": "int",
+    "${x}": "string",
+    'it\'s "new"': "boolean",
+    "date": "date",
+    "THEN": "timestamp",
+    "two\nlines": "timestamp_ntz",
+    "a\\b -- c": "tinyint",
+}
+LABEL_TYPES = ["string", "bigint", "boolean", "string", "double", "tinyint", "date", "decimal(10,2)", "float"]
+CONFLICTS = ["first", "vote", "weighted", "counts"]
+
+
+def random_rows(seed, count=200):
+    rng = random.Random(seed)
+    pools = {
+        name: [*VALUES[kind], None, *([math.nan] if kind in ("float", "double") else [])]
+        for name, kind in COLUMNS.items()
+    }
+    return [{"n": n} | {name: rng.choice(pool) for name, pool in pools.items()} for n in range(count)]
+
+
+def random_condition(rng):
+    column, kind = rng.choice(list(COLUMNS.items()))
+    ordered = [] if kind in ("string", "boolean") else ["<", "<=", ">", ">="]
+    op = rng.choice([*ordered, "==", "!=", "in", "not in", "is null", "is not null"])
+    pool = VALUES[kind] + BETWEEN.get(kind, [])
+    if op.endswith("in"):
+        return Condition(column, op, tuple(rng.sample(pool, rng.randint(1, len(pool) - 1))))
+    return Condition(column, op, None if op.startswith("is") else rng.choice(pool))
+
+
+def random_model(seed, rules=12, conflicts=None, conditions=(1, 3)):
+    rng = random.Random(seed)
+    label_type = LABEL_TYPES[seed % len(LABEL_TYPES)]
+    pool = sorted(set(VALUES[label_type]))
+    classes = sorted(rng.sample(pool, min(len(pool), 4)))
+
+    def random_rule():
+        decided = [rng.choice([0, 1, 2, 5]) for _ in classes]
+        return Rule(
+            tuple(random_condition(rng) for _ in range(rng.randint(*conditions))),
+            rng.choice(classes),
+            covered=tuple(count + rng.choice([0, 0.5, 3]) for count in decided),
+            decided=tuple(decided),
+            weight=rng.choice([0, 0.1, 0.2, 0.3, 1, 2.5]),
+            comment=rng.choice(["", "why: it's <b>known</b>\nsecond # line"]),
+        )
+
+    return RuleModel(
+        label="is.bad",
+        label_type=label_type,
+        classes=tuple(classes),
+        columns=COLUMNS,
+        rules=tuple(random_rule() for _ in range(rules)),
+        default=rng.choice(classes),
+        default_counts=tuple(rng.randint(1, 9) for _ in classes),
+        conflicts=conflicts or CONFLICTS[seed % len(CONFLICTS)],
+    )
+
+
+def arrow_table(rows):
+    schema = pa.schema([("n", pa.int64()), *((name, arrow_type(kind)) for name, kind in COLUMNS.items())])
+    return pa.Table.from_pylist(rows, schema)
+
+
+def pandas_frame(rows):
+    return arrow_table(rows).to_pandas(integer_object_nulls=True)
+
+
+def spark_frame(spark, rows):
+    columns = {"n": "bigint"} | COLUMNS
+    schema = ", ".join(f"c{index} {kind}" for index, kind in enumerate(columns.values()))
+    return spark.createDataFrame([tuple(row.values()) for row in rows], schema).toDF(*columns)
+
+
+def meets(row, test):
+    value = row[test.column]
+    if value is None or value != value:
+        return test.op == "is null"
+    return {
+        "is null": lambda: False,
+        "is not null": lambda: True,
+        "in": lambda: value in test.value,
+        "not in": lambda: value not in test.value,
+        "==": lambda: value == test.value,
+        "!=": lambda: value != test.value,
+        "<": lambda: value < test.value,
+        "<=": lambda: value <= test.value,
+        ">": lambda: value > test.value,
+        ">=": lambda: value >= test.value,
+    }[test.op]()
+
+
+def rules_met(model, row):
+    return [rule for rule in model.rules if all(meets(row, test) for test in rule.conditions)]
+
+
+def vote(model, rule, label):
+    if model.conflicts == "counts":
+        return Fraction(str(rule.covered[model.classes.index(label)]))
+    return Fraction(str(rule.weight if model.conflicts == "weighted" else 1)) * (rule.label == label)
+
+
+def decide(model, row):
+    """The prediction and the deciding rule's id, as docs/models.md defines them."""
+    met = rules_met(model, row)
+    if model.conflicts == "first":
+        return (met[0].label, met[0].id) if met else (model.default, "default")
+    by_first_rule = dict.fromkeys([*(rule.label for rule in model.rules), *model.classes])
+    winner = max(by_first_rule, key=lambda label: sum(vote(model, rule, label) for rule in met))
+    voters = [rule for rule in met if vote(model, rule, winner)]
+    if not voters:
+        return model.default, "default"
+    return winner, max(voters, key=lambda rule: (rule.label == winner, vote(model, rule, winner))).id
+
+
+def expected(model, rows):
+    return [decide(model, row) for row in rows]
+
+
+def select_both(model, dialect):
+    """A query of table `t` for the prediction and the deciding rule."""
+    return f"SELECT {model.to_sql(dialect)}, {model.to_sql(dialect, output='rule')} FROM t ORDER BY n"
+
+
+def double_quoted(name):
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,171 @@
+import random
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from sparkrules import InputError, RuleModel
+from sparkrules.model.storage import records
+from sparkrules.model.storage.versions import history
+from sparkrules.model.training import Training
+from tests.model import generators as g
+
+pytestmark = pytest.mark.usefixtures("no_active_spark")
+
+TRAINING = Training("Ripper", {"seed": 1}, "orders", 10, {"x": "4 bins"}, ("A note.",), trace=("A step.",))
+OLD = RuleModel.parse("old: IF x > 1 THEN 'yes'\nELSE 'no'")
+NEW = replace(RuleModel.parse("new: IF x > 2 THEN 'yes'\nELSE 'no'"), training=TRAINING)
+
+
+@pytest.fixture(params=["local", "spark"])
+def through(request):
+    return request.getfixturevalue("spark") if request.param == "spark" else None
+
+
+def newest_file(folder):
+    return max(folder.glob("version=*/*.parquet"))
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 4, 7])
+def test_a_model_saved_through_spark_loads_with_and_without_it(seed, spark, tmp_path):
+    model, path = replace(g.random_model(seed, rules=30), training=TRAINING), tmp_path / "a [b] *%20{c}"
+    model.save(path, spark=spark)
+    for loaded in (RuleModel.load(path, spark), RuleModel.load(path)):
+        assert (loaded, loaded.training) == (model, TRAINING)
+
+
+def test_a_model_is_replaced_only_when_asked_and_the_old_one_stays(through, tmp_path):
+    OLD.save(tmp_path)
+    for attempt in (NEW.save, RuleModel.check_save):
+        with pytest.raises(InputError, match="already holds a model"):
+            attempt(tmp_path, spark=through)
+    NEW.save(tmp_path, overwrite=True, spark=through)
+
+    assert RuleModel.load(tmp_path, through) == NEW
+    assert list(history(tmp_path, through)) == [NEW, OLD]
+
+
+def test_something_that_is_not_a_model_is_never_written_into(through, tmp_path):
+    OLD.save(tmp_path / "models" / "one")
+    (tmp_path / "notes.txt").write_text("mine")
+    before = sorted(tmp_path.rglob("*"))
+    for path in (tmp_path, tmp_path / "models", tmp_path / "notes.txt"):
+        with pytest.raises(InputError, match="not a model"):
+            NEW.save(path, overwrite=True, spark=through)
+        with pytest.raises(InputError, match="no complete saved model"):
+            RuleModel.load(path, through)
+    RuleModel.check_save(tmp_path / "free", spark=through)
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_remote_path_without_spark_is_refused():
+    with pytest.raises(InputError, match="needs a Spark session"):
+        OLD.save("dbfs:/models/one")
+
+
+@pytest.mark.parametrize("step", ["pyarrow.parquet.write_table", "os.fsync", "pathlib.Path.rename"])
+def test_a_save_stopped_at_any_step_leaves_the_old_model(step, tmp_path, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    OLD.save(tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(step, stop)
+        NEW.save(tmp_path, overwrite=True)
+
+    assert RuleModel.load(tmp_path) == OLD
+    NEW.save(tmp_path, overwrite=True)
+    assert RuleModel.load(tmp_path) == NEW
+
+
+def leave_a_killed_spark_write(folder):
+    attempt = folder / "version=v00000009-00000000" / "_temporary" / "0" / "task_0"
+    attempt.mkdir(parents=True)
+    (attempt / "part-00000.parquet").write_bytes(b"PAR1 half")
+
+
+def test_what_a_killed_first_save_leaves_is_no_model_and_no_obstacle(through, tmp_path):
+    leave_a_killed_spark_write(tmp_path)
+    with pytest.raises(InputError, match="no complete saved model"):
+        RuleModel.load(tmp_path, through)
+    NEW.save(tmp_path, spark=through)
+    assert RuleModel.load(tmp_path, through) == NEW
+
+
+def test_after_saves_at_once_load_returns_one_of_them_whole(through, tmp_path):
+    models = [g.random_model(seed) for seed in range(3)]
+    with ThreadPoolExecutor(len(models)) as pool:
+        list(pool.map(lambda model: model.save(tmp_path, overwrite=True, spark=through), models))
+    assert RuleModel.load(tmp_path, through) in models
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_truncated_newest_version_is_refused_by_name(through, kept, tmp_path):
+    OLD.save(tmp_path)
+    NEW.save(tmp_path, overwrite=True)
+    file = newest_file(tmp_path)
+    file.write_bytes(file.read_bytes()[: int(file.stat().st_size * kept)])
+    with pytest.raises(InputError, match=f"{file.parent.name}.*truncated or damaged"):
+        RuleModel.load(tmp_path, through)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda table: table.slice(1), "incomplete"),
+        (lambda table: table.slice(0, 1), "incomplete"),
+        (lambda table: table.set_column(2, "label", [["no", "no"]]), "altered"),
+        (lambda table: pa.table({"format_version": [2]}), "format version 2.*newer sparkrules"),
+        (lambda table: pa.table({"x": [1]}), "holds no rules"),
+        (lambda table: pa.table({"x": range(20_000)}), "more than any model"),
+    ],
+)
+def test_a_partial_altered_or_newer_file_is_refused(damage, message, tmp_path):
+    OLD.save(tmp_path)
+    pq.write_table(damage(records.to_table(OLD)), newest_file(tmp_path))
+    with pytest.raises(InputError, match=message):
+        RuleModel.load(tmp_path)
+
+
+def test_any_change_of_bytes_gives_the_same_model_or_an_input_error(tmp_path):
+    model, rng = g.random_model(3, rules=4), random.Random(0)
+    model.save(tmp_path)
+    file = newest_file(tmp_path)
+    original, refused = file.read_bytes(), 0
+    for _ in range(400):
+        content = bytearray(original)
+        content[rng.randrange(len(content))] = rng.randrange(256)
+        file.write_bytes(content)
+        try:
+            assert RuleModel.load(tmp_path) == model
+        except InputError:
+            refused += 1
+    assert refused > 100
+
+
+def test_the_documented_queries_return_the_current_rules(spark, tmp_path):
+    OLD.save(tmp_path, spark=spark)
+    NEW.save(tmp_path, overwrite=True)
+    leave_a_killed_spark_write(tmp_path)
+    page = Path(__file__).parents[2].joinpath("docs", "model-format.md").read_text(encoding="utf-8")
+    in_spark, in_pandas = ({"spark": spark, "path": str(tmp_path)} for _ in range(2))
+    for code, names in zip(
+        re.findall(r"```python\n(.*?)```", page, re.DOTALL), (in_spark, in_pandas), strict=True
+    ):
+        exec(code, names)
+
+    expected = [["new", "yes"], ["default", "no"]]
+    assert [[row["id"], row["label"]] for row in in_spark["rules"].collect()] == expected
+    assert in_pandas["rules"][["id", "label"]].to_numpy().tolist() == expected
+
+
+def test_a_file_of_format_version_1_still_loads(tmp_path):
+    samples = Path(__file__).with_name("format_1")
+    (tmp_path / "version=v00000001-00000000").mkdir()
+    shutil.copy(samples / "rules.parquet", tmp_path / "version=v00000001-00000000")
+    assert RuleModel.load(tmp_path) == RuleModel.parse((samples / "rules.txt").read_text(encoding="utf-8"))
