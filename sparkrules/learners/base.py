@@ -91,7 +91,12 @@ def _notes_on_classes(table: BinnedTable, found: RuleList) -> list[str]:
     if len(classes) == 1:
         return [f"Every row has the class {classes[0]!r}, so there is nothing to tell apart."]
     sought = range(len(classes)) if table.target is None else [table.target]
-    unpredicted = [repr(classes[label]) for label in sought if label not in (*found.labels, found.default)]
+    kept = getattr(getattr(table.options, "start_from", None), "rules", ())
+    predicted = {
+        *(classes[label] for label in (*found.labels, found.default)),
+        *(rule.label for rule in kept),
+    }
+    unpredicted = [repr(classes[label]) for label in sought if classes[label] not in predicted]
     if not unpredicted:
         return []
     more = f" and {len(unpredicted) - _CLASSES_NAMED} more" if len(unpredicted) > _CLASSES_NAMED else ""

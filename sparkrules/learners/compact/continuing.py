@@ -39,7 +39,7 @@ def continue_from(
 
     more = fit(narrowed(df, kept, covered=False), **_options_for_the_rest(options, kept, target, rows))
     assert more.training is not None
-    notes = (f"The first {len(kept.rules)} rules are those of start_from, unchanged.", *more.training.notes)
+    notes = (f"Kept from start_from: {len(kept.rules)} of the rules, at the top.", *more.training.notes)
     taken = {rule.id for rule in kept.rules}
     added = [
         replace(rule, covered=None, decided=None, id="" if rule.id in taken else rule.id)

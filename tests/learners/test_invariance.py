@@ -1,0 +1,118 @@
+"""The central promise: where and in what order rows are counted changes only the time."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark.sql import functions as F
+
+from sparkrules import CN2, C45Rules, CompactRules, InputError, Ripper, SequentialCovering
+from sparkrules.preparation import bin_finding
+from tests.learners.tables import LEARNERS, orders, to_spark
+
+SMALL = {"label": "outcome", "exclude": ["importance"], "max_rules": 2, "max_conditions": 2}
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return orders(1_500)
+
+
+@pytest.fixture(scope="module")
+def table(spark, frame, tmp_path_factory):
+    return to_spark(spark, frame, tmp_path_factory.mktemp("orders"))
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_shuffled_rows_give_the_same_model(learner, frame):
+    options = {"label": "outcome", "weight": "importance"}
+    assert learner(**options).fit(frame.sample(frac=1, random_state=1)) == learner(**options).fit(frame)
+
+
+@pytest.mark.parametrize(
+    ("learner", "options"),
+    [
+        (CompactRules, {}),
+        (Ripper, {"optimizations": 1}),
+        (CN2, {}),
+        (C45Rules, {"features": ["country", "new"]}),
+        (SequentialCovering, {}),
+        (SequentialCovering, {"search": "bottom-up"}),
+        (SequentialCovering, {"search": "exhaustive", "features": ["country", "new", "items"]}),
+    ],
+)
+def test_counting_in_spark_gives_the_model_of_pandas(learner, options, frame, table):
+    expected = learner(**SMALL, **options).fit(frame)
+    model = learner(**SMALL, **options, collect_limit_mb=0).fit(table.repartition(3))
+    assert model == expected
+    assert model.training.spark_passes > 3
+
+
+@pytest.mark.parametrize("partitions", [1, 3, 17])
+@pytest.mark.parametrize("limit", [0, 64])
+@pytest.mark.parametrize("learner", [CompactRules, Ripper])
+def test_partitions_and_the_collect_limit_change_nothing(learner, limit, partitions, frame, table):
+    options = {**SMALL, "max_rules": 1, "exclude": [], "weight": "importance"}
+    options |= {"optimizations": 0} if learner is Ripper else {"sample_rows": 400}
+    shuffled = table.repartition(partitions, F.rand(7)).sortWithinPartitions("fee")
+    expected = learner(**options).fit(frame)
+    assert expected.rules
+    assert learner(**options, collect_limit_mb=limit).fit(shuffled) == expected
+
+
+def test_rows_that_move_to_the_driver_mid_fit_change_nothing(frame, table):
+    model = Ripper(**SMALL, collect_limit_mb=0.012).fit(table)
+    assert model == Ripper(**SMALL).fit(frame)
+    assert model.training.rows_fetched > 2 * len(frame)
+
+
+def test_groups_and_limits_give_the_same_model_in_spark(frame, table):
+    options = {**SMALL, "target": "fraud", "group": "day", "min_precision": 0.6, "max_alert_rate": 0.04}
+    expected = CompactRules(**options, sample_rows=500).fit(frame)
+    assert expected.rules
+    assert CompactRules(**options, sample_rows=500, collect_limit_mb=0).fit(table) == expected
+
+
+def test_bins_from_a_sample_are_the_same_for_pandas_and_spark(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(bin_finding, "_MOST_ROWS", 600)
+    monkeypatch.setattr(bin_finding, "_FEWEST_ROWS", 600)
+    frame = orders(3_000, seed=3)
+    moments = pd.Series(pd.Timestamp("2024-03-31") + pd.to_timedelta(np.arange(len(frame)) % 999, "min"))
+    frame = frame.assign(
+        at=moments.dt.tz_localize("UTC"), local=moments, small=frame.amount.astype("float32")
+    )
+    table = to_spark(spark, frame, tmp_path).withColumn("items", F.col("items").cast("int"))
+    expected = CompactRules(label="outcome").fit(frame.assign(items=frame["items"].astype("int32")))
+    model = CompactRules(label="outcome", collect_limit_mb=0).fit(table.repartition(3))
+    assert model == expected
+    assert model.training.columns == expected.training.columns
+    assert model.training.columns != CompactRules(label="outcome", seed=1).fit(frame).training.columns
+
+
+def test_equal_classes_and_identical_columns_tie_the_same_way_in_any_order():
+    kinds = np.repeat(["a", "b", "c"], 20)
+    frame = pd.DataFrame({"first": kinds, "second": kinds, "y": kinds})
+    for learner in LEARNERS:
+        models = [learner(label="y").fit(frame.sample(frac=1, random_state=seed)) for seed in range(3)]
+        assert models[0] == models[1] == models[2]
+        assert set(models[0].columns) == {"first"}
+
+
+def test_a_table_that_changes_between_passes_is_refused(spark):
+    clock = F.expr("reflect('java.lang.System', 'nanoTime')")
+    drifting = spark.range(2_000).select("id", (F.xxhash64(clock) % 2 == 0).alias("y"))
+    with pytest.raises(InputError, match="changed between passes"):
+        CompactRules(label="y", collect_limit_mb=0).fit(drifting.where(F.xxhash64(clock, "id") % 3 != 0))
+
+
+def test_an_interrupted_fit_leaves_nothing_cached(spark, table, monkeypatch):
+    from sparkrules.learners import ripper
+
+    def interrupt(*_):
+        assert spark.sparkContext._jsc.getPersistentRDDs()
+        raise KeyboardInterrupt
+
+    spark.catalog.clearCache()
+    monkeypatch.setattr(ripper, "best_literal", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        Ripper(**SMALL, collect_limit_mb=0).fit(table)
+    assert not spark.sparkContext._jsc.getPersistentRDDs()

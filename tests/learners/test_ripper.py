@@ -1,0 +1,57 @@
+import pytest
+
+from sparkrules import InputError, Ripper
+from sparkrules.learners.description_length import exception_bits, rule_bits
+from tests.learners.tables import accuracy, orders, texts
+
+
+def test_a_rule_costs_the_bits_worked_by_hand():
+    assert rule_bits(3, 100) == pytest.approx(11.177, abs=0.001)
+
+
+def test_exceptions_cost_the_bits_worked_by_hand():
+    assert exception_bits(100, 900, 10, 20, 0.11) == pytest.approx(196.601, abs=0.001)
+
+
+def test_the_rarest_class_comes_first_and_the_commonest_is_the_default():
+    model = Ripper(label="outcome").fit(orders(5_000))
+    assert [rule.label for rule in model.rules] == ["fraud", "review"]
+    assert model.default == "ok"
+    assert texts(model)[1] == "items > 15 and new == true"
+    assert accuracy(model, orders(5_000, seed=1, noise=0)) > 0.995
+
+
+def test_a_target_gets_all_the_rules():
+    model = Ripper(label="outcome", target="review").fit(orders(3_000))
+    assert {rule.label for rule in model.rules} == {"review"}
+
+
+def test_codes_named_categorical_get_no_thresholds():
+    model = Ripper(label="outcome", categorical=["items"], features=["items", "new"]).fit(orders(3_000))
+    assert {test.op for rule in model.rules for test in rule.conditions} <= {"==", "!=", "in", "not in"}
+    assert model.training.columns["items"] == "categorical, 29 values"
+
+
+def test_the_trace_shows_candidates_and_decisions_and_changes_nothing():
+    frame = orders(1_000)
+    model = Ripper(label="outcome", trace=True).fit(frame)
+    assert model == Ripper(label="outcome").fit(frame)
+    for event in ("class 'fraud'", "candidate: ", "grown to: ", "added, and its rows removed: "):
+        assert any(event in line for line in model.training.trace)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_rule": 3}, "no option 'max_rule'. Did you mean 'max_rules'"),
+        ({"max_conditions": 0}, "max_conditions must be a whole number of at least 1"),
+        ({"ops": ["="]}, "ops takes"),
+        ({"target": "frad"}, "not a class of the label. Did you mean 'fraud'"),
+        ({"exclude": ["amout"]}, "Did you mean 'amount'"),
+        ({"features": ["outcome"]}, "is the label"),
+        ({"weight": "country"}, "not a number"),
+    ],
+)
+def test_a_mistaken_option_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        Ripper(label="outcome", **options).fit(orders(50))
