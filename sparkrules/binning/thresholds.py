@@ -9,7 +9,6 @@ from sparkrules.compiled import compiled
 DECIMAL_STEPS = 10 ** np.arange(18, -1, -1)
 _SECOND = 1_000_000
 CLOCK_STEPS = np.array([86_400 * _SECOND, 3_600 * _SECOND, 60 * _SECOND, _SECOND, 1_000, 1])
-ROUNDEST = 127
 _LARGEST_EXACT_POWER = 22
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(309)])
 
@@ -54,18 +53,15 @@ def _shortest_floats(anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     roundness, exponents = np.zeros(len(thresholds), np.int64), np.zeros(len(thresholds), np.int64)
     for gap in range(len(thresholds)):
         low, high = anchors[gap], anchors[gap + 1]
-        if low <= 0 < high:
-            thresholds[gap], roundness[gap] = 0.0, ROUNDEST
-            continue
         # Next to an infinity, stay near the finite value.
-        low = max(2 * high - 1, -_POWERS[308]) if low == -np.inf else low
-        high = min(2 * low + 1, _POWERS[308]) if high == np.inf else high
+        low = max(2 * min(high, 0.0) - 1, -_POWERS[308]) if low == -np.inf else low
+        high = min(2 * max(low, 0.0) + 1, _POWERS[308]) if high == np.inf else high
         top = min(int(np.log10(max(abs(low), abs(high)))) + 1, 308)
         for exponent in range(top, max(top - 18, -309), -1):
             nearest = _nearest_multiple(low, high, exponent)
             if low <= nearest < high:
-                thresholds[gap], exponents[gap] = nearest, exponent
-                roundness[gap] = min(max(exponent + 64, 1), ROUNDEST - 1)
+                thresholds[gap], exponents[gap] = nearest + 0.0, exponent
+                roundness[gap] = min(max(exponent + 128, 0), 255)
                 break
     return thresholds, roundness, exponents
 

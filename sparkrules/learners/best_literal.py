@@ -43,7 +43,13 @@ def goal(
     return np.array([foil, unit, price, min_positives, min_weight, max_weight, floor], float)
 
 
-@inlined
+@compiled
+def as_aim(goal: np.ndarray) -> tuple[float, ...]:
+    """A tuple stays in registers."""
+    return goal[0], goal[1], goal[2], goal[3], goal[4], goal[5], goal[6]
+
+
+@compiled
 def score_of(p: float, n: float, base: float, aim: tuple[float, ...], to_beat: float) -> float:
     """`base` is the precision before the literal. Anything that cannot beat `to_beat` may score -inf."""
     if p <= 0 or p < aim[MIN_POSITIVES] or not aim[MIN_WEIGHT] <= p + n <= aim[MAX_WEIGHT]:
@@ -75,7 +81,7 @@ def best_literal(
     `costs[column]` is charged for each value listed, and by FOIL gain for each after the first.
     With a `seed` row, only literals that cover it compete. Ties go to the earlier column.
     """
-    aim = (goal[0], goal[1], goal[2], goal[3], goal[4], goal[5], goal[6])
+    aim = as_aim(goal)
     all_p = all_n = 0
     for at in range(offsets[0], offsets[1]):
         all_p, all_n = all_p + histogram[at, 0], all_n + histogram[at, 1]
@@ -192,9 +198,9 @@ def _insertion_sort(codes: np.ndarray) -> None:
 def roundest_in_gap(histogram: np.ndarray, flags: np.ndarray, op: int, code: int) -> int:
     """Of the thresholds that divide one column's counted rows as `code` does, the roundest and most central."""
     first = last = code
-    while first > 1 and not histogram[first].any():
+    while first > 1 and _is_empty(histogram, first):
         first -= 1
-    while last < len(flags) - 2 and not histogram[last + 1].any():
+    while last < len(flags) - 2 and _is_empty(histogram, last + 1):
         last += 1
     best, best_merit = code, -1
     for other in range(first, last + 1):
@@ -202,3 +208,11 @@ def roundest_in_gap(histogram: np.ndarray, flags: np.ndarray, op: int, code: int
         if flags[other] >> op & 1 and merit > best_merit:
             best, best_merit = other, merit
     return best
+
+
+@compiled
+def _is_empty(histogram: np.ndarray, code: int) -> bool:
+    seen = 0
+    for slot in range(histogram.shape[1]):
+        seen |= histogram[code, slot]
+    return seen == 0

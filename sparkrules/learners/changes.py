@@ -7,11 +7,13 @@ import numpy as np
 from sparkrules.binning.literals import ABOVE, ROUNDNESS_SHIFT
 from sparkrules.compiled import compiled
 from sparkrules.counting.list_kernel import GAINED, LOST
-from sparkrules.learners.best_literal import PRICE, UNIT, best_literal, roundest_in_gap, score_of
-from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, OP, cost_of, meets
+from sparkrules.learners.best_literal import PRICE, UNIT, as_aim, best_literal, roundest_in_gap, score_of
+from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, OP, meets
 
 DROPPED = -1
 """In place of a replacement's count of codes."""
+ROUNDING_SLACK = 0.25
+"""The part of a condition's cost that a shorter threshold may lose."""
 _TIE = 1e-6
 
 
@@ -31,52 +33,88 @@ def best_replacements(
 
     Last comes the weight that each change adds to the rule.
     """
-    aim = (goal[0], goal[1], goal[2], goal[3], goal[4], goal[5], goal[6])
     replacements, gains = rules.copy(), np.full(rules.shape[:2], -1.0)
     widening = np.zeros(rules.shape[:2], np.int64)
-    no_seed = np.empty(0, np.uint16)
     for rule in range(len(rules)):
         for position in range(lengths[rule]):
             test, better = rules[rule, position], replacements[rule, position]
-            column, is_threshold = test[COLUMN], test[OP] <= ABOVE
-            if thresholds_only and not is_threshold:
+            column = test[COLUMN]
+            if thresholds_only and test[OP] > ABOVE:
                 continue
             outcomes = histograms[starts[rule, column] : starts[rule, column + 1]]
             counts = _within(outcomes, rules[rule, : lengths[rule]], column, position)
-            p = n = all_p = all_n = 0
-            for code in range(len(counts)):
-                inside = meets(test, code)
-                p, n = p + inside * counts[code, 0], n + inside * counts[code, 1]
-                all_p, all_n = all_p + counts[code, 0], all_n + counts[code, 1]
-            present = present_score(p, n, goal) - cost_of(test, costs)
-
             allowed = flags[offsets[column] : offsets[column + 1]].copy()
-            if thresholds_only:
-                allowed &= np.uint16(1 << test[OP] | 255 << ROUNDNESS_SHIFT)
-            one_column, its_cost = np.array([0, len(counts)]), costs[column : column + 1]
-            score, found, wrong = best_literal(
-                counts, one_column, allowed, its_cost, goal, no_seed, present + _TIE, better
-            )
-            better[COLUMN] = column
-            without = (
-                -np.inf if thresholds_only or lengths[rule] == 1 else score_of(all_p, all_n, 0.0, aim, 0.0)
-            )
-            if without >= score:
-                better[COUNT], gains[rule, position] = DROPPED, without - present
-                widening[rule, position] = all_p + all_n - p - n
-            elif found:
-                gains[rule, position], widening[rule, position] = score - present, found + wrong - p - n
-            elif is_threshold:
-                better[CODES] = roundest_in_gap(outcomes, allowed, test[OP], test[CODES])
-                if allowed[better[CODES]] >> ROUNDNESS_SHIFT > allowed[test[CODES]] >> ROUNDNESS_SHIFT:
-                    gains[rule, position] = 0.0
+            for code in range(len(allowed) if thresholds_only else 0):
+                allowed[code] &= 1 << test[OP] | 255 << ROUNDNESS_SHIFT
+            may_drop = not thresholds_only and lengths[rule] > 1
+            gain, change = _replace(test, outcomes, counts, allowed, costs[column:], goal, may_drop, better)
+            gains[rule, position], widening[rule, position], better[COLUMN] = gain, change, column
     return replacements, gains, widening
+
+
+@compiled
+def _replace(
+    test: np.ndarray,
+    outcomes: np.ndarray,
+    counts: np.ndarray,
+    flags: np.ndarray,
+    costs: np.ndarray,
+    goal: np.ndarray,
+    may_drop: bool,
+    better: np.ndarray,
+) -> tuple[float, int]:
+    """All arrays are of the literal's own column. `better` starts as a copy of `test`."""
+    p, n = _covered(counts, test)
+    present = present_score(p, n, goal) - costs[0] * max(test[COUNT], 1)
+    one_column, no_seed = np.array([0, len(counts)]), np.empty(0, np.uint16)
+    score, found, _ = best_literal(counts, one_column, flags, costs, goal, no_seed, present + _TIE, better)
+    all_p, all_n = counts[:, 0].sum(), counts[:, 1].sum()
+    without = score_of(all_p, all_n, 0.0, as_aim(goal), 0.0)
+    if may_drop and without >= score:
+        better[COUNT] = DROPPED
+        return without - present, all_p + all_n - p - n
+    if better[OP] <= ABOVE:
+        least = score + costs[0] - ROUNDING_SLACK * costs[0]
+        code = _roundest_above(counts, flags, better, goal, least) if costs[0] else better[CODES]
+        better[CODES] = roundest_in_gap(outcomes, flags, better[OP], code)
+        is_rounder = flags[better[CODES]] >> ROUNDNESS_SHIFT > flags[test[CODES]] >> ROUNDNESS_SHIFT
+        found = score - present > ROUNDING_SLACK * costs[0] + _TIE or (is_rounder and test[OP] == better[OP])
+    if not found:
+        return -1.0, 0
+    new_p, new_n = _covered(counts, better)
+    gain = present_score(new_p, new_n, goal) - costs[0] * max(better[COUNT], 1) - present
+    return max(gain, 0.0), new_p + new_n - p - n
+
+
+@compiled
+def _covered(counts: np.ndarray, test: np.ndarray) -> tuple[int, int]:
+    p = n = 0
+    for code in range(len(counts)):
+        inside = meets(test, code)
+        p, n = p + inside * counts[code, 0], n + inside * counts[code, 1]
+    return p, n
+
+
+@compiled
+def _roundest_above(
+    counts: np.ndarray, flags: np.ndarray, test: np.ndarray, goal: np.ndarray, least: float
+) -> int:
+    """The roundest threshold that scores at least `least`, if it is rounder than the literal's own."""
+    best, best_merit = test[CODES], (flags[test[CODES]] >> ROUNDNESS_SHIFT, np.inf)
+    known_p, known_n, p, n = counts[1:, 0].sum(), counts[1:, 1].sum(), 0, 0
+    for code in range(1, len(counts) - 1):
+        p, n = p + counts[code, 0], n + counts[code, 1]
+        covered = (known_p - p, known_n - n) if test[OP] == ABOVE else (p, n)
+        merit = (flags[code] >> ROUNDNESS_SHIFT, score_of(covered[0], covered[1], 0.0, as_aim(goal), 0.0))
+        if flags[code] >> test[OP] & 1 and merit[1] >= least and merit > best_merit:
+            best, best_merit = code, merit
+    return best
 
 
 @compiled
 def present_score(p: int, n: int, goal: np.ndarray) -> float:
     """A rule outside the goal's bounds is worth nothing, so that any change that brings it inside is a gain."""
-    score = score_of(p, n, 0.0, (goal[0], goal[1], goal[2], goal[3], goal[4], goal[5], goal[6]), 0.0)
+    score = score_of(p, n, 0.0, as_aim(goal), 0.0)
     return min(0.0, (p - goal[PRICE] * n) / goal[UNIT]) if score == -np.inf else score
 
 

@@ -12,7 +12,7 @@ from sparkrules.binning.literals import Conjunction, simplify
 from sparkrules.counting.list_kernel import near_miss_starts
 from sparkrules.counting.rows import AsList, ListCounts, Rows
 from sparkrules.learners.best_literal import PRICE, UNIT, goal
-from sparkrules.learners.changes import DROPPED, best_replacements
+from sparkrules.learners.changes import DROPPED, ROUNDING_SLACK, best_replacements
 from sparkrules.learners.literal_rows import COUNT, as_literal, as_rows
 from sparkrules.learners.rule_list import RuleList
 from sparkrules.learners.trace import Trace
@@ -63,14 +63,11 @@ class Tuner:
         """Changes made together may interfere. If the list gets worse, only the better half is tried again."""
         changes = self.changes(measured)
         worth_a_pass = 0.0
-        while (
-            self.passes_left > spare_passes
-            and changes
-            and sum(change.gain for change in changes) >= worth_a_pass
-        ):
+        while self.passes_left > spare_passes and changes and self._gain(changes) >= worth_a_pass:
             worth_a_pass = _NEGLIGIBLE_SHARE_OF_ERRORS * self.errors(measured)
             trial = self.measure(changed(measured.found, changes))
-            if self.cost(trial) <= self.cost(measured) + 1e-6:
+            slack = ROUNDING_SLACK * sum(self.reading_cost(change.rule or ()) for change in changes)
+            if self.cost(trial) <= self.cost(measured) + slack * (self._gain(changes) < slack) + 1e-6:
                 self._trace(changes, measured)
                 measured, changes = trial, self.changes(trial)
             else:
@@ -120,6 +117,10 @@ class Tuner:
         return Replacements(
             *best_replacements(measured.histograms, measured.starts, *rows, *space, aim, thresholds_only)
         )
+
+    @staticmethod
+    def _gain(changes: Sequence[Change]) -> float:
+        return sum(change.gain for change in changes)
 
     def _trace(self, changes: Sequence[Change], before: Measured) -> None:
         for gain, position, rule, _ in changes if self.trace else ():

@@ -34,7 +34,7 @@ from sparkrules.tables.types import FLOATS
 _RAW_VALUE_BYTES = 16
 _VALUES_PER_TASK = 8_000_000
 _FEWEST_TASKS = 8
-_VALUES_PER_ENCODING = 1_000_000
+_BYTES_PER_ENCODING = 8 * 2**20
 
 
 class SparkSource:
@@ -169,7 +169,7 @@ def _regrouped(batches: Batches) -> Iterator[pa.Table]:
     waiting: list[pa.RecordBatch] = []
     for batch in batches:
         waiting.append(batch)
-        if sum(part.num_rows for part in waiting) * batch.num_columns >= _VALUES_PER_ENCODING:
+        if sum(part.nbytes for part in waiting) >= _BYTES_PER_ENCODING:
             yield pa.Table.from_batches(waiting)
             waiting = []
     if any(part.num_rows for part in waiting):

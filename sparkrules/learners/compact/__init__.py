@@ -16,8 +16,8 @@ from sparkrules.learners.trace import Trace
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.preparation.binned_table import BinnedTable
 
-_TUNING_PASSES = 11
-"""With up to five passes to prepare the table, three samples and a last count, that makes 20."""
+_TUNING_PASSES = 12
+"""With up to five passes to prepare the table, two samples and a last count, that makes 20."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,8 @@ from sparkrules.learners.tuning import Measured
 from sparkrules.preparation.binned_table import BinnedTable
 
 _MOST_SAMPLED_VALUES = 30_000_000
+_TOO_COARSE = 4
+_HEAVIEST, _HEAVIEST_AT_FIRST = 8, 2
 _PASSES_TO_REACH_LIMITS = 3
 _PASSES_FOR_A_FRESH_LOOK = 2
 
@@ -66,23 +68,33 @@ class Fit:
         if self._limits:
             measured = self._limits.reach(refiner, measured)
         found = measured.found._replace(counts=measured.counts if self._options.group is None else None)
+        if table.target is None:
+            found = found._replace(counts=found.counted(table))
+            by_class = found.counts.decided[:-1] * self._class_weights
+            labels = np.where(
+                is_likeliest(by_class, np.array(found.labels, int)), found.labels, by_class.argmax(axis=1)
+            )
+            found = found._replace(labels=labels.astype(int).tolist())
         return tidy(
             table,
             found,
             self._limits.is_sound if self._limits else is_likeliest,
             self._class_weights,
-            recounts=1,
+            recounts=1 + max(refiner.passes_left, 0),
         )
 
     def _propose(self, sample: WeightedSample) -> RuleList:
-        search = self._search(sample, self._most_rules)
+        search = self._search(sample, _HEAVIEST_AT_FIRST if sample.coarseness > _TOO_COARSE else _HEAVIEST)
         draft = search.best()
         found = search.rule_list(draft)
-        if sample.is_capped(self._price) and found.rules:
-            # Rules proposed among few negatives are too broad. Their own negatives now get half of the sample.
-            covered = sample.counts_by_stratum(found.rules)
-            sample = draw(self._objective, self._sample_size, covered, next(self._salts), found.rules)
-            search = self._search(sample, self._most_rules)
+        # Among few negatives only broad rules can be told. The negatives these cover are then sampled densely.
+        for _ in range(2):
+            if sample.coarseness <= _TOO_COARSE or not found.rules:
+                break
+            sizes = sample.counts_by_stratum(found.rules)
+            self._passes -= 1
+            sample = draw(self._objective, self._sample_size, sizes, next(self._salts), found.rules)
+            search = self._search(sample, _HEAVIEST)
             draft = search.continued(draft, 1.0)
             found = search.rule_list(draft)
         for limit, binds in zip(("max_rules", "max_conditions"), search.binding_limits(draft), strict=True):
@@ -112,7 +124,7 @@ class Fit:
             next(self._salts),
             found.rules,
         )
-        search = Search(sample, self._price, found.default, room, self._salts)
+        search = Search(sample, self._price, found.default, room, self._salts, _HEAVIEST_AT_FIRST * 2)
         more = search.rule_list(search.continued(search.greedy(), 0.1))
         more = more.take(np.flatnonzero(sample.significant(more)))
         self._trace_rules("proposed on what is left uncovered", more, sample)
@@ -124,11 +136,11 @@ class Fit:
         longer = refiner.tune(longer, _PASSES_TO_REACH_LIMITS if self._limits else 0)
         return min(measured, longer, key=refiner.cost)
 
-    def _search(self, sample: WeightedSample, most_rules: int) -> Search:
-        return Search(sample, self._price, self._default, most_rules, self._salts)
+    def _search(self, sample: WeightedSample, heaviest: float) -> Search:
+        return Search(sample, self._price, self._default, self._most_rules, self._salts, heaviest)
 
     def _flagged_share(self, sample: WeightedSample, price: float) -> float:
-        search = Search(sample, price, self._default, self._most_rules, self._salts, capped=False)
+        search = Search(sample, price, self._default, self._most_rules, self._salts, np.inf)
         return search.flagged_share(search.greedy())
 
     def _refiner(self) -> Refiner:

@@ -17,6 +17,8 @@ from sparkrules.preparation.binned_table import BinnedTable
 
 T = dict(
     a=0.7,
+    spare=1,
+    caut=1,
     pw=0.15,
     ew=0.0,
     rule=0.0,

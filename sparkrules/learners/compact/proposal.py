@@ -44,7 +44,7 @@ class Search:
         default: int,
         most_rules: int,
         salts: Iterator[int],
-        capped: bool = True,
+        heaviest: float,
     ) -> None:
         self._sample, self._default, self._salts = sample, default, salts
         table = self._table = sample.objective.table
@@ -54,7 +54,9 @@ class Search:
         may_predict = np.ones(len(classes), bool) if table.target is None else classes == table.target
         labels = np.where(may_predict, classes, default)[sample.labels].astype(np.int32)
 
-        in_units = sample.search_weights(price, capped) / sample.unit
+        in_units = sample.search_weights(price, heaviest)
+        # A condition that dodges one heavy negative has gained less than it seems to.
+        self._caution = max(1.0, (1 + min(sample.coarseness * min(price, 1), heaviest)) / 2) ** T["caut"]
         self._rows = float(in_units.sum())
         unit = min(_UNIT, _MOST_WEIGHT / max(self._rows, 1) / 2**8)
         weights = np.maximum(np.rint(in_units * unit), 1).astype(np.int64)
@@ -141,7 +143,10 @@ class Search:
         leader = min(drafts, key=self._cost)
         self._table.progress.stage(f"searching on {len(leader.first):,} rows, at {leader.state[RULES]} rules")
         self._set_costs(leader.state[ERRORS] / self._space.unit)
-        size = math.sqrt(self._space.codes.size / 5_000) * ((leader.state[RULES] + 1) / 10) ** T["rw"]
+        size = (
+            math.sqrt(len(leader.first) * (self._table.binning.layout.columns + 10) / 8_000)
+            * ((leader.state[RULES] + 1) / 10) ** T["rw"]
+        )
         work = int(effort * T["work"] * size * 2 / len(drafts))
         heat = T["heat"] * float(self._space.costs[:-1].mean())
 
@@ -170,7 +175,7 @@ class Search:
     free_default = True
 
     def _set_costs(self, errors: float) -> None:
-        self._space.costs[:-1] = self._sample.objective.costs(errors, self._rows)
+        self._space.costs[:-1] = self._caution * self._sample.objective.costs(errors, self._rows)
         self._space.costs[-1] = T["rule"] * self._space.costs[:-1].mean()
 
     def _cost(self, draft: Draft) -> float:

@@ -12,10 +12,12 @@ from sparkrules.learners.compact.proposal import MOST_CONDITIONS
 from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, LITERAL_WIDTH, OP, as_literal, as_rows
 from sparkrules.learners.tuning import Change, Measured, Replacements, Tuner, replacing
 
+_SMALL_MOVES = 0.5
+
 
 class Refiner(Tuner):
     def changes(self, measured: Measured) -> list[Change]:
-        """One change for each rule. Its thresholds may all move at once, since they hardly interfere."""
+        """One change for each rule. Its thresholds may all move at once if they move little, and so hardly interfere."""
         replacements = self.replacements(measured, self.goal, thresholds_only=False)
         changes, sharing_rule_deleted = [], False
         for position, rule in enumerate(measured.found.rules):
@@ -29,7 +31,8 @@ class Refiner(Tuner):
                 and replacements.literals[position, place, OP] == test.op
                 and replacements.literals[position, place, COUNT] != DROPPED
             ]
-            if moves:
+            moved = np.abs(replacements.widening[position, moves]).sum()
+            if moves and moved <= _SMALL_MOVES * (outcomes[GAINED] + outcomes[LOST]):
                 options.append(replacing(measured.found, position, moves, replacements))
             best = max(options, key=lambda change: change.gain)
             if best.rule is None and best.gain >= 0 and outcomes[SPARE] / self.goal[UNIT] > best.gain:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -43,22 +44,25 @@ class WeightedSample:
     def labels(self) -> np.ndarray:
         return self.codes[:, -1]
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """A sampled row is one piece of evidence, however many it stands for."""
         sought = self.objective.table.is_sought[self.labels]
         inflation = np.average(self.inflation[sought], weights=self.weights[sought]) if sought.any() else 1.0
         return self.objective.unit * float(inflation)
 
-    def search_weights(self, price: float, capped: bool = True) -> np.ndarray:
-        """Capped, because a rule that dodges one row standing for thousands has gained nothing real."""
+    def search_weights(self, price: float, heaviest: float) -> np.ndarray:
+        """In units. A row stands for at most `heaviest` sought ones, since dodging it proves little."""
         target = self.objective.table.target
         prices = 1.0 if target is None else np.where(self.labels == target, 1.0, price)
-        heaviest = T["cap"] * self.unit / self.objective.unit / np.minimum(prices, 1) if capped else np.inf
-        return self.weights * prices * np.minimum(self.inflation, heaviest)
+        most = heaviest * self.unit / self.objective.unit / np.minimum(prices, 1)
+        return self.weights * prices * np.minimum(self.inflation, most) / self.unit
 
-    def is_capped(self, price: float) -> bool:
-        return not np.array_equal(self.search_weights(price), self.search_weights(price, capped=False))
+    @cached_property
+    def coarseness(self) -> float:
+        """How many times more rows a negative stands for than a positive, where they are sampled best."""
+        negatives = self.inflation[~self.objective.table.is_sought[self.labels]]
+        return float(negatives.min() / self.unit * self.objective.unit) if len(negatives) else 1.0
 
     def counts_by_stratum(self, rules: Sequence[Conjunction]) -> np.ndarray:
         """Generous estimates of the table's rows, by `[class, covered by a rule]`."""
@@ -86,7 +90,7 @@ class WeightedSample:
         for rule, label, covered in zip(found.rules, found.labels, counts.covered / _ONE_PIECE, strict=True):
             length = sum(bits[test.column] * (len(test.codes) or 1) for test in rule)
             told = _information(covered[label], covered.sum(), totals[label], totals.sum())
-            verdicts.append(told > length + math.log2(len(totals)) + _SPARE_BITS)
+            verdicts.append(told > length + math.log2(len(totals)) + T["spare"])
         return np.array(verdicts, bool)
 
     def _count(self, block: Block, rules: Sequence[Conjunction]) -> ListCounts:
