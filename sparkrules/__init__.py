@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sparkrules.learners.cn2 import CN2
     from sparkrules.learners.compact import CompactRules
     from sparkrules.learners.covering import SequentialCovering
+    from sparkrules.learners.indirect import imitate, rules_from_tree
     from sparkrules.learners.ripper import Ripper
     from sparkrules.literal_counts import count_literals
     from sparkrules.model.rule_model import RuleModel
@@ -27,6 +28,8 @@ __all__ = [
     "RuleModel",
     "SequentialCovering",
     "count_literals",
+    "imitate",
+    "rules_from_tree",
 ]
 
 # Imported on first use, so that `--help` and scoring never load numba.
@@ -40,6 +43,8 @@ _MODULES = {
     "RuleModel": "model.rule_model",
     "SequentialCovering": "learners.covering",
     "count_literals": "literal_counts",
+    "imitate": "learners.indirect",
+    "rules_from_tree": "learners.indirect",
 }
 
 

@@ -38,7 +38,9 @@ class C45Rules(C45Options, Learner):
         """Without duplicates, the lowest pessimistic error first."""
         table.progress.stage(f"simplifying {len(leaves)} rules")
         distinct: dict[tuple[frozenset, int], Found] = {}
-        for leaf, found in zip(leaves, pessimistically(table, leaves, self.confidence), strict=True):
+        for leaf, found in zip(
+            leaves, pessimistically(table, leaves, self.confidence, self.evidence), strict=True
+        ):
             if trace and found != leaf:
                 trace.rule(f"{trace.words(leaf.rule)} is pruned to", found.rule, found.p, found.n)
             if found.p + found.n >= table.min_weight:

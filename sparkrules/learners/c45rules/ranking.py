@@ -26,11 +26,14 @@ def ranked(pool: Pool, chosen: Mapping[int, list[int]], trace: Trace) -> RuleLis
     while order:
         worth = _mended_less_spoiled(pool, order, default)
         worst = len(order) - 1 - int(worth[::-1].argmin())
-        if worth[worst] >= 0 and (limit is None or len(order) <= limit):
+        if worth[worst] > 0 and (limit is None or len(order) <= limit):
             break
         rule, _, p, n = pool.rules[order.pop(worst)]
         trace.rule(
-            "removed, as it spoils more than it mends" if worth[worst] < 0 else "over max_rules", rule, p, n
+            "removed, as it mends no more than it spoils" if worth[worst] <= 0 else "over max_rules",
+            rule,
+            p,
+            n,
         )
     if len(order) == limit:
         table.notes.append(f"The list is as long as max_rules={limit} allows.")

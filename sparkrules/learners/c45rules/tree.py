@@ -31,6 +31,8 @@ from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 from sparkrules.preparation.binned_table import BinnedTable
 
 MAX_DEPTH = 64
+_LARGE_NODE = 200
+"""Beyond these rows a split must gain ever more, or a large table's noise would use up the leaves."""
 _NO_GAIN = 1e-6
 
 
@@ -120,6 +122,7 @@ class _Splitter:
         gains = self._gains(branches[: 3 if missing.any() else 2, kept], whole)
         # Choosing among a column's values costs bits, or columns with many values would win on noise.
         gains -= np.log2(np.bincount(tests[:, COLUMN])[tests[:, COLUMN]])
+        gains -= np.log2(1 + whole.sum() / self._unit / _LARGE_NODE)
         order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > _NO_GAIN)]
         if not len(order):
             return None

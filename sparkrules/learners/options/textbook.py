@@ -10,6 +10,7 @@ from sparkrules.measures import MEASURES, Measure
 
 SEARCHES = ("top-down", "bottom-up", "exhaustive")
 CONFLICTS = ("first", "vote", "weighted", "counts")
+_EVIDENCE = "How clearly a condition must raise its rule's accuracy. 0 turns this test off."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +28,7 @@ class SearchOptions(Options):
 
     measure: str | Measure = option("m_estimate", f"What the search maximises: {', '.join(MEASURES)}.")
     beam_width: int = option(5, "How many rules a top-down search keeps at each step.")
-    evidence: float = option(
-        2.0, "How clearly each condition must pay for the rows it gives up. At 0, noise is learned too."
-    )
+    evidence: float = option(2.0, _EVIDENCE)
     every_class: bool = option(False, "Learn rules for the commonest class too.")
 
     def __post_init__(self) -> None:
@@ -101,7 +100,8 @@ class CN2Options(SearchOptions):
 @dataclass(frozen=True, kw_only=True)
 class C45Options(Options):
     confidence: float = option(0.25, "Of the pessimistic error. Lower drops more conditions.")
-    min_leaf: float = option(2, "The fewest rows on each side of a split of the tree.")
+    evidence: float = option(1.0, _EVIDENCE)
+    min_leaf: float = option(1, "The fewest rows on each side of a split of the tree.")
     max_leaves: int = option(2000, "The tree stops growing at this many leaves.")
     rule_cost: float = option(
         0.5, "What a rule's bits count for against its errors'. Higher keeps fewer rules."
@@ -110,6 +110,7 @@ class C45Options(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_number("confidence", low=0.001, high=0.5)
+        self.check_number("evidence", low=0, high=1000)
         self.check_number("min_leaf", low=0)
         self.check_number("max_leaves", whole=True, low=3, high=20_000)
         self.check_number("rule_cost", low=0, high=1000)

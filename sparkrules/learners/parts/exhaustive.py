@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -14,20 +13,24 @@ from sparkrules.counting.rows import Rows
 from sparkrules.errors import InputError
 from sparkrules.learners.options import CoveringOptions
 from sparkrules.learners.parts.batches import rules_per_pass
-from sparkrules.learners.parts.judge import Found, Judge
+from sparkrules.learners.parts.judge import Found, Judge, Tallies
 from sparkrules.learners.trace import Trace
 
-Ranks = tuple[int, ...]
-"""A rule, as the rising places of its literals in the search's order."""
-
-_RECOUNTED_AT_ONCE = 4096
+_MOST_PARENTS = 1024
+_WORKING_COUNTS_PER_BIN = 16
+_PARTNERS = np.array(
+    [{AT_MOST: ABOVE, ABOVE: AT_MOST, NOT_IN: NOT_IN}.get(op, -1) for op in range(NOT_NULL + 1)]
+)
 _UNASKED_SHARE = 50
 """Without max_conditions, lengths over 2 are searched while they stay this far under the limit."""
 _LONGEST_UNASKED = 32
 
 
 class Exhaustive:
-    """Each `find` goes on from the last, with the rows that are left by then."""
+    """Each `find` goes on from the last, with the rows that are left by then.
+
+    Within the search a rule is a row of ranks: the rising places of its literals in the search's order.
+    """
 
     def __init__(self, judge: Judge, trace: Trace, options: CoveringOptions, histogram: np.ndarray) -> None:
         """`histogram` is of all rows, by bin and class. Refuses a search that is too large."""
@@ -63,53 +66,61 @@ class Exhaustive:
     def _search(self, lengths: list[int]) -> Iterator[Found]:
         for length in lengths:
             self._trace.note(f"  rules of length {length}")
-            acceptable = self._rules(length, acceptable=True)
-            while pending := list(islice(acceptable, _RECOUNTED_AT_ONCE)):
-                yield from self._taken_in_turn([self._rule(ranks) for ranks in pending], length)
+            for parents in self._batches(length - 1):
+                yield from self._taken_in_turn(parents, length)
         if self._is_cut_short:
             self._judge.table.notes.append(
                 f"The search for {self._trace.class_name(self._label)} ended at rules of {max(lengths)} "
                 "conditions. Set max_conditions to try longer ones."
             )
 
-    def _taken_in_turn(self, rules: list[Conjunction], length: int) -> Iterator[Found]:
+    def _taken_in_turn(self, parents: np.ndarray, length: int) -> Iterator[Found]:
         """Each rule taken removes rows, so those after it are counted again."""
-        while rules:
-            found = self._judge.tallies(self._judge.seen(self._rows.count_rules(rules).covered))
-            still = np.flatnonzero(self._judge.accepts(found, length, self._prior)).tolist()
-            if still:
-                yield Found(rules[still[0]], self._label, int(found.p[still[0]]), int(found.n[still[0]]))
-            rules = [rules[index] for index in still[1:]]
+        last = -1
+        while True:
+            rules, found = self._extended(parents, last)
+            places = np.flatnonzero(self._judge.is_accurate(found))
+            places = places[self._judge.accepts(found.take(places), length, self._prior)]
+            if not len(places):
+                return
+            first, ranks = places[0], rules[places[0]]
+            yield Found(self._rule(ranks.tolist()), self._label, int(found.p[first]), int(found.n[first]))
+            parents, last = parents[(parents == ranks[:-1]).all(axis=1).argmax() :], ranks[-1]
 
-    def _rules(self, length: int, acceptable: bool = False) -> Iterator[Ranks]:
-        """In order, the rules with positives and coverage enough. No other can lead to an acceptable one."""
+    def _batches(self, length: int) -> Iterator[np.ndarray]:
+        """The rules of one length that may lead to an acceptable one, in order, a pass's worth at a time."""
         if length == 0:
-            yield ()
+            yield np.empty((1, 0), int)
             return
-        judge, parents = self._judge, self._rules(length - 1)
-        layout = judge.table.binning.layout
-        while batch := list(islice(parents, rules_per_pass(layout, 2))):
-            judge.table.progress.stage(f"trying rules of length {length}")
-            histograms = self._rows.count_literals([self._rule(ranks) for ranks in batch], self._label)
-            prior = self._prior
-            for ranks, histogram in zip(batch, histograms, strict=True):
-                later = self._may_follow(ranks)
-                found = judge.tallies(self._candidates.coverage(histogram)[self._order[later]])
-                narrows = found.p + found.n < histogram[: layout.offsets[1]].sum()
-                kept = np.flatnonzero(narrows & judge.is_large_enough(found))
-                if acceptable and len(kept := kept[judge.is_accurate(found)[kept]]):
-                    kept = kept[judge.accepts(found.take(kept), length, prior)]
-                yield from ((*ranks, rank) for rank in later[kept].tolist())
+        size = min(_MOST_PARENTS, rules_per_pass(self._judge.table.binning.layout, _WORKING_COUNTS_PER_BIN))
+        for parents in self._batches(length - 1):
+            rules, _ = self._extended(parents)
+            yield from (rules[start : start + size] for start in range(0, len(rules), size))
 
-    def _may_follow(self, ranks: Ranks) -> np.ndarray:
-        """The later literals. One column is tested twice only by two bounds, or by `!=`."""
-        later = np.arange(ranks[-1] + 1 if ranks else 0, len(self._order))
-        for rank in ranks:
-            partner = {AT_MOST: ABOVE, ABOVE: AT_MOST, NOT_IN: NOT_IN}.get(int(self._op[rank]), -1)
-            later = later[(self._column[later] != self._column[rank]) | (self._op[later] == partner)]
-        return later
+    def _extended(self, parents: np.ndarray, after: int = -1) -> tuple[np.ndarray, Tallies]:
+        """The rules one literal longer that are narrower and keep positives and coverage enough: one pass.
 
-    def _rule(self, ranks: Ranks) -> Conjunction:
+        The first parent takes only literals ranked `after` this one.
+        """
+        judge, table = self._judge, self._judge.table
+        table.progress.stage(f"trying rules of length {parents.shape[1] + 1}")
+        histograms = self._rows.count_literals(list(map(self._rule, parents.tolist())), self._label)
+        may_follow = self._may_follow(parents)
+        may_follow[0, : after + 1] = False
+        parent, rank = np.nonzero(may_follow)
+        found = judge.tallies(self._candidates.coverage(histograms)[parent, self._order[rank]])
+        before = histograms[:, : table.binning.layout.offsets[1]].sum(axis=(1, 2))[parent]
+        kept = np.flatnonzero((found.p + found.n < before) & judge.is_large_enough(found))
+        return np.column_stack([parents[parent[kept]], rank[kept]]), found.take(kept)
+
+    def _may_follow(self, parents: np.ndarray) -> np.ndarray:
+        """By parent and literal: the later ones. One column is tested twice only by two bounds, or by `!=`."""
+        allowed = np.arange(len(self._order)) > parents.max(axis=1, initial=-1)[:, None]
+        for ranks in parents.T[:, :, None]:
+            allowed &= (self._column != self._column[ranks]) | (self._op == _PARTNERS[self._op[ranks]])
+        return allowed
+
+    def _rule(self, ranks: list[int]) -> Conjunction:
         return tuple(self._literals[rank] for rank in ranks)
 
 

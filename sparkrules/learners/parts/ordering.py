@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from sparkrules.learners.parts.batches import rules_per_pass
 from sparkrules.learners.parts.judge import Found, merits
 from sparkrules.learners.rule_list import RuleList, commonest_class
 from sparkrules.learners.trace import Trace
@@ -16,7 +15,7 @@ from sparkrules.measures import Coverage, Measure
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.preparation.binned_table import BinnedTable
 
-_MOST_PASSES_OF_HISTOGRAMS = 4
+_MOST_BINS_TUNED = 2**23
 
 
 def sought_classes(table: BinnedTable, every_class: bool) -> tuple[int, ...]:
@@ -46,7 +45,7 @@ def best_first(table: BinnedTable, found: RuleList, measure: Measure) -> RuleLis
 
 def tuned(table: BinnedTable, trace: Trace, found: RuleList) -> RuleList:
     """Tuning holds all rules' histograms at once, so a very long list stays as it is."""
-    fits = len(found.rules) <= _MOST_PASSES_OF_HISTOGRAMS * rules_per_pass(table.binning.layout, 4)
+    fits = len(found.rules) * int(table.binning.layout.offsets[-1]) <= _MOST_BINS_TUNED
     return tune_thresholds(table, trace, found) if fits and found.rules else found
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from sparkrules import measures
 from sparkrules.counting.rows import Rows
 from sparkrules.learners.parts.judge import Found, Judge
+from sparkrules.learners.parts.significance import is_evident
 from sparkrules.learners.parts.widenings import DROPPED, Widenings, generalise
 from sparkrules.preparation.binned_table import BinnedTable
 
@@ -43,8 +44,13 @@ def pessimistic_error(covered: measures.Numbers, wrong: measures.Numbers, confid
     return np.where(wrong == 0, 1 - confidence ** (1 / covered), limit)
 
 
-def pessimistically(table: BinnedTable, rules: Sequence[Found], confidence: float) -> list[Found]:
-    """Drops each rule's best condition while its pessimistic error does not rise, or the rule is too long."""
+def pessimistically(
+    table: BinnedTable, rules: Sequence[Found], confidence: float, evidence: float
+) -> list[Found]:
+    """Drops each rule's best condition while that does not raise its pessimistic error.
+
+    So goes one that lacks evidence, and in a rule that is too long the one least needed.
+    """
     longest = table.options.max_conditions or np.inf
 
     def error(counts: np.ndarray) -> np.ndarray:
@@ -52,7 +58,11 @@ def pessimistically(table: BinnedTable, rules: Sequence[Found], confidence: floa
 
     def choose(steps: Widenings) -> tuple[np.ndarray, list[np.ndarray]]:
         after = error(steps.counts)
-        return (after <= error(steps.before)) | (steps.lengths > longest), [after]
+        is_spare = (after <= error(steps.before)) | (steps.lengths > longest)
+        if evidence:
+            counts = (*steps.before.T.copy(), *steps.counts.T.copy())
+            is_spare |= ~is_evident(*counts, table.unit, np.full(len(after), evidence, float))
+        return is_spare, [after]
 
     return generalise(table.binning, table.rows, rules, choose)
 

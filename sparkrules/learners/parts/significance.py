@@ -36,7 +36,7 @@ def is_evident(
     """Whether narrowing from the wide counts raises accuracy by more than a search finds in noise.
 
     The likelihood ratio of the rows kept against those given up must reach `needed` times the
-    logarithm of the positives given up. The more rows there are to choose from, the higher the bar.
+    logarithm of the positives among both. The more rows there are to choose from, the higher the bar.
     """
     evident = np.zeros(len(p), np.bool_)
     for i in range(len(p)):
@@ -44,7 +44,7 @@ def is_evident(
         kept_p, kept_n = p[i] / unit, n[i] / unit
         if kept_p * lost_n > kept_n * lost_p * (1 + 1e-12):
             ratio = _nats(kept_p + lost_p, kept_n + lost_n) - _nats(kept_p, kept_n) - _nats(lost_p, lost_n)
-            evident[i] = needed[i] == 0 or 2 * ratio >= needed[i] * np.log1p(lost_p)
+            evident[i] = needed[i] == 0 or 2 * ratio >= needed[i] * np.log1p(kept_p + lost_p)
     return evident
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +37,15 @@ class TopDown:
 
     def find(self, rows: Rows, prior: np.ndarray) -> Found | None:
         best = self._best(rows, self.judge.seen(prior))
-        if best is None or not self.judge.evidence:
+        if not self.judge.evidence:
             return best
+        if best is None and self.judge.measure is not measures.foil_gain:
+            # Most measures lead into small corners, where no further condition has the rows to prove itself.
+            self.trace.note("  nothing acceptable; trying again by FOIL gain")
+            by_gain = replace(self, judge=replace(self.judge, measure=measures.foil_gain))
+            best = by_gain._best(rows, self.judge.seen(prior))
+        if best is None:
+            return None
         # An early literal was chosen before the later ones narrowed the rule, and may be too tight now.
         judge = self.judge.of_class(best.label)
         wider = widened(rows, judge, [best], judge.seen(prior))[0]

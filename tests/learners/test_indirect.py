@@ -1,0 +1,135 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from chispa import assert_column_equality
+from pyspark.ml import Pipeline
+from pyspark.ml.classification import DecisionTreeClassifier, MultilayerPerceptronClassifier
+from pyspark.ml.feature import OneHotEncoder, StandardScaler, StringIndexer, VectorAssembler
+from pyspark.sql import functions as F
+
+from sparkrules import InputError, Ripper, RuleModel, imitate, rules_from_tree
+
+COLOURS = ["red", "green, dark", "blue}", "grey", None]
+
+
+@pytest.fixture(scope="module")
+def orders(spark):
+    rng = np.random.default_rng(0)
+    rows = []
+    for _ in range(600):
+        price, items, gift = float(rng.normal()), int(rng.integers(0, 9)), bool(rng.integers(0, 2))
+        colour = COLOURS[rng.integers(0, 5)]
+        late = (colour in ("red", None) and price > 0) or (items > 5 and gift)
+        rows.append((price, items, gift, colour, "late" if late else "on time"))
+    schema = "price float, items int, gift boolean, colour string, status string"
+    return spark.createDataFrame(rows, schema).coalesce(1)
+
+
+@pytest.fixture(scope="module")
+def indexers(orders):
+    return [
+        StringIndexer(inputCol="status", outputCol="label").fit(orders),
+        StringIndexer(inputCol="colour", outputCol="colour_index", handleInvalid="keep").fit(orders),
+    ]
+
+
+def assembler(*columns):
+    return VectorAssembler(inputCols=list(columns), outputCol="features")
+
+
+def assert_agrees(rules, pipeline, df, labels):
+    scored = rules.transform(pipeline.transform(df), prefix="rule_")
+    named = scored.withColumn("named", F.array(*map(F.lit, labels))[F.col("prediction").cast("int")])
+    assert_column_equality(named, "rule_prediction", "named")
+
+
+@pytest.mark.parametrize("one_hot", [False, True])
+def test_a_trees_rules_predict_as_it_does_under_the_original_names(spark, orders, indexers, one_hot):
+    encoders = [OneHotEncoder(inputCol="colour_index", outputCol="colour_hot")] if one_hot else []
+    features = assembler("colour_hot" if one_hot else "colour_index", "price", "items", "gift")
+    pipeline = Pipeline(stages=[*indexers, *encoders, features, DecisionTreeClassifier()]).fit(orders)
+    rules = rules_from_tree(pipeline, orders)
+
+    assert (rules.label, rules.classes) == ("status", ("late", "on time"))
+    assert set(rules.columns) == {"price", "items", "gift", "colour"}
+    listed = {
+        v for rule in rules.rules for test in rule.conditions if test.column == "colour" for v in test.values
+    }
+    assert set() < listed <= set(COLOURS)
+    assert sum(sum(rule.covered) for rule in rules.rules) == sum(rules.table_counts) == 600
+    assert RuleModel.parse(str(rules)) == rules
+    unseen = orders.withColumn("colour", F.lit("pink"))
+    assert_agrees(rules, pipeline, orders.union(unseen), indexers[0].labels)
+
+
+def test_a_tree_alone_takes_its_names_from_the_assembled_table(orders):
+    df = assembler("price", "items").transform(orders.withColumn("many", (F.col("items") > 5).cast("int")))
+    rules = rules_from_tree(DecisionTreeClassifier(labelCol="many").fit(df), df)
+    assert [(str(rule.conditions[0]), rule.label) for rule in rules.rules] == [
+        ("items <= 5", 0),
+        ("items > 5", 1),
+    ]
+
+
+def test_a_feature_that_cannot_be_traced_back_is_named(orders, indexers):
+    scaler = StandardScaler(inputCol="features", outputCol="scaled")
+    tree = DecisionTreeClassifier(featuresCol="scaled", maxDepth=1)
+    pipeline = Pipeline(stages=[indexers[0], assembler("price", "items"), scaler, tree]).fit(orders)
+    with pytest.raises(InputError, match=r"'scaled', which was made by a StandardScalerModel.*imitate"):
+        rules_from_tree(pipeline, orders)
+    with pytest.raises(InputError, match="one fitted DecisionTreeClassifier"):
+        rules_from_tree(tree, orders)
+
+
+def test_rules_imitate_a_neural_network_and_report_their_agreement(orders, indexers):
+    network = MultilayerPerceptronClassifier(layers=[3, 6, 2], maxIter=25, seed=1)
+    pipeline = Pipeline(stages=[indexers[0], assembler("price", "items", "gift"), network]).fit(orders)
+    test = orders.withColumn("price", -F.col("price"))
+    rules, agreement = imitate(pipeline, orders.drop("status"), label="status", test=test, progress=False)
+
+    both = (
+        rules.transform(pipeline.transform(test), prefix="rule_")
+        .select("prediction", "rule_prediction")
+        .collect()
+    )
+    assert agreement == pytest.approx(np.mean([indexers[0].labels[int(row[0])] == row[1] for row in both]))
+    assert agreement > 0.9
+    assert rules.rules
+    assert set(rules.columns) <= {"price", "items", "gift", "colour"}
+    assert f"{agreement:.2%} of the test rows" in rules.training.notes[-1]
+
+
+class Threshold:
+    def predict(self, rows):
+        assert "y" not in rows
+        return np.where(rows.x > 70, "high", "low")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Threshold(),
+        lambda df: df.assign(prediction=np.where(df.x > 70, "high", "low")),
+        RuleModel.parse("IF x > 70 THEN y = 'high'\nELSE y = 'low'"),
+    ],
+    ids=["predict", "function", "rules"],
+)
+def test_imitation_on_pandas_follows_the_predictions_not_the_labels(model):
+    df = pd.DataFrame({"x": range(100), "y": "low"})
+    rules, agreement = imitate(model, df, label="y", learner=Ripper, progress=False)
+    assert [(str(rule.conditions[0]), rule.label) for rule in rules.rules] == [("x > 70", "high")]
+    assert agreement == 1
+
+
+def test_a_thing_that_cannot_predict_is_refused(orders):
+    for df in (orders, pd.DataFrame({"x": [1]})):
+        with pytest.raises(InputError, match="A str cannot"):
+            imitate("model", df, label="status")
+
+
+def test_the_indirect_methods_do_not_import_pyspark():
+    check = "import sys, sparkrules.learners.indirect; sys.exit('pyspark' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
