@@ -8,7 +8,7 @@ PYTEST_FLAGS ?= -q --durations=10
 # Local Spark listens on the loopback interface only.
 export SPARK_LOCAL_IP := 127.0.0.1
 
-.PHONY: demo test lint format test-platforms test-floor test-deployments java postgresql
+.PHONY: demo test lint format test-platforms test-deployments test-connect test-floor java postgresql
 
 demo: java $(INSTALLED)
 	@$(BIN)/python jobs/demo.py
@@ -25,10 +25,13 @@ format: $(INSTALLED)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-test-platforms: test-deployments test-floor
+test-platforms: test-deployments test-floor test-connect
 
 test-deployments: java postgresql $(INSTALLED)
-	$(BIN)/python -m pytest $(PYTEST_FLAGS) tests/platforms
+	$(BIN)/python -m pytest $(PYTEST_FLAGS) tests/platforms --ignore=tests/platforms/connect
+
+test-connect: java $(INSTALLED)
+	$(BIN)/python -m pytest $(PYTEST_FLAGS) --connect tests/platforms/connect tests/test_ml.py
 
 test-floor: java $(INSTALLED)
 	floor=$$($(BIN)/python -m tests.platforms.environments floor) && \

@@ -1,0 +1,156 @@
+"""The Estimator and its Model. They only translate between Spark ML's conventions and a RuleModel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyspark.ml import Estimator, Model
+from pyspark.ml.functions import array_to_vector
+from pyspark.ml.util import (
+    DefaultParamsReadable,
+    DefaultParamsReader,
+    DefaultParamsWriter,
+    MLReadable,
+    MLReader,
+    MLWritable,
+)
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+import sparkrules
+from sparkrules.command.train import LEARNERS
+from sparkrules.errors import InputError, suggestion
+from sparkrules.ml.inputs import Slot, attributes, is_vector, pipeline_leftovers, slot_columns, vector_slots
+from sparkrules.ml.params import RuleParams
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.model.scoring.outputs import require_free
+from sparkrules.tables.frames import require_columns, spark_column
+from sparkrules.tables.types import Value, is_number
+
+_MAX_CLASS_INDEX = 1000
+
+
+class RuleClassifier(Estimator["RuleClassificationModel"], RuleParams, DefaultParamsReadable, MLWritable):
+    """Learns rules from `inputCols`, else from the vector `featuresCol`, else from all other columns."""
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self.setParams(**params)
+
+    def write(self) -> _Writer:
+        return _Writer(self)
+
+    def _fit(self, dataset: DataFrame) -> RuleClassificationModel:
+        label, vector, algorithm = self.getLabelCol(), self.getFeaturesCol(), self._given("algorithm")
+        if algorithm not in LEARNERS:
+            raise InputError(f"There is no algorithm {algorithm!r}.{suggestion(algorithm, LEARNERS)}")
+        require_columns(dataset, [label], "label column")
+        options = {"label": label, "weight": self._given("weightCol"), **self._learner_options()}
+        rows, slots, features = dataset, [], self._given("inputCols")
+        if features is None and (self.isSet("featuresCol") or is_vector(dataset, vector)):
+            slots = vector_slots(dataset, vector)
+            rows = _with_slots(dataset, vector, slots, [label, options["weight"], options.get("group")])
+        elif features is None:
+            options["exclude"] = [*options.get("exclude", ()), *pipeline_leftovers(dataset, label)]
+        rules = getattr(sparkrules, LEARNERS[algorithm])(features=features, **options).fit(rows)
+        class_count = len(attributes(dataset, label).get("vals", ()))
+        return self._copyValues(RuleClassificationModel(rules, slots, class_count)._resetUid(self.uid))
+
+
+class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
+    def __init__(self, rule_model: RuleModel, slots: list[Slot] | None = None, class_count: int = 0) -> None:
+        """Also makes a stage of rules that were loaded or written by hand."""
+        super().__init__()
+        self.rule_model = rule_model
+        self._slots, self._class_count = slots or [], class_count
+
+    @property
+    def classes(self) -> list[Value]:
+        """The class at each position of the probability vector. Evaluators expect class i at position i."""
+        classes: list[Any] = list(self.rule_model.classes)
+        if self._is_numeric and all(0 <= label < _MAX_CLASS_INDEX and label % 1 == 0 for label in classes):
+            return list(range(max(2, self._class_count, int(max(classes)) + 1)))
+        return classes
+
+    def __str__(self) -> str:
+        return str(self.rule_model)
+
+    def _repr_html_(self) -> str:
+        return self.rule_model._repr_html_()
+
+    def write(self) -> _Writer:
+        return _ModelWriter(self)
+
+    @classmethod
+    def read(cls) -> _ModelReader:
+        return _ModelReader()
+
+    @property
+    def _is_numeric(self) -> bool:
+        return is_number(self.rule_model.label_type)
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        # The caller's columns ride along in a struct, since a vector's slots take their names.
+        packed = f"{self.uid}_row"
+        rows = dataset.withColumn(packed, F.struct("*"))
+        if self._slots:
+            rows = _with_slots(rows, self.getFeaturesCol(), self._slots, [packed])
+        scored = self.rule_model.transform(rows, prefix=self.uid, all_classes=True)
+        outputs = self._outputs(*map(spark_column, scored.columns[len(rows.columns) :]))
+        require_free(list(outputs), dataset)
+        return scored.select(f"{packed}.*", *(column.alias(name) for name, column in outputs.items()))
+
+    def _outputs(
+        self, prediction: Column, _share: Column, rule: Column, *shares: Column
+    ) -> dict[str, Column]:
+        by_class = dict(zip(self.rule_model.classes, shares, strict=True))
+        vector = array_to_vector(F.array(*(by_class.get(label, F.lit(0.0)) for label in self.classes)))
+        outputs = {
+            self.getRawPredictionCol(): vector,
+            self.getProbabilityCol(): vector,
+            self.getPredictionCol(): prediction.cast("double") if self._is_numeric else prediction,
+            self._given("ruleCol"): rule,
+        }
+        return {name: column for name, column in outputs.items() if name}
+
+
+def _with_slots(frame: DataFrame, vector: str, slots: list[Slot], kept: list[str | None]) -> DataFrame:
+    names = list(dict.fromkeys(filter(None, kept)))
+    require_columns(frame, names)
+    columns = slot_columns(frame, vector, slots)
+    expanded = (column.alias(name) for name, column in columns.items() if name not in names)
+    return frame.select(*map(spark_column, names), *expanded)
+
+
+class _Writer(DefaultParamsWriter):
+    def _handleOverwrite(self, path: str) -> None:
+        """Empties the folder as Spark ML does, but with no JVM call, which Connect refuses."""
+        no_rows = self.sparkSession.range(0).selectExpr("'' AS value", "id")
+        no_rows.write.mode("overwrite").option("partitionOverwriteMode", "static").partitionBy("id").text(
+            path
+        )
+
+
+class _ModelWriter(_Writer):
+    instance: RuleClassificationModel
+
+    def saveImpl(self, path: str) -> None:
+        model = self.instance
+        model.rule_model.save(f"{path}/rules", spark=self.sparkSession)
+        extras = {"slots": model._slots, "classCount": model._class_count}
+        self.saveMetadata(model, path, _context(self), extras)
+
+
+class _ModelReader(MLReader[RuleClassificationModel]):
+    def load(self, path: str) -> RuleClassificationModel:
+        metadata = DefaultParamsReader.loadMetadata(path, _context(self))
+        rules = RuleModel.load(f"{path}/rules", self.sparkSession)
+        slots = [Slot(*slot) for slot in metadata["slots"]]
+        model = RuleClassificationModel(rules, slots, metadata["classCount"])._resetUid(metadata["uid"])
+        DefaultParamsReader.getAndSetParams(model, metadata)
+        return model
+
+
+def _context(storage: _Writer | _ModelReader) -> Any:
+    """Spark 3.5 keeps a stage's metadata through the SparkContext, and Spark 4 through the session."""
+    return storage.sc if storage.sparkSession.version.startswith("3.") else storage.sparkSession

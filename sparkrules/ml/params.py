@@ -1,0 +1,102 @@
+"""The stage's params: Spark ML's usual columns, and every learner option under its camelCase name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import numpy as np
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param.shared import (
+    HasFeaturesCol,
+    HasInputCols,
+    HasLabelCol,
+    HasPredictionCol,
+    HasProbabilityCol,
+    HasRawPredictionCol,
+    HasWeightCol,
+)
+
+from sparkrules.errors import InputError, suggestion
+from sparkrules.learners.options import ALGORITHMS
+from sparkrules.model.rule_model import RuleModel
+
+Stage = TypeVar("Stage", bound="RuleParams")
+
+_OPTIONS = {
+    re.sub("_(.)", lambda match: match[1].upper(), option.name): option
+    for options in ALGORITHMS.values()
+    for option in fields(options)
+    if option.name not in ("label", "features", "weight")  # These are labelCol, inputCols and weightCol.
+}
+
+
+def _param(name: str, doc: str, converter: Any = TypeConverters.toString) -> Param[Any]:
+    return Param(Params._dummy(), name, doc, converter)
+
+
+class RuleParams(
+    HasLabelCol,
+    HasFeaturesCol,
+    HasInputCols,
+    HasWeightCol,
+    HasPredictionCol,
+    HasProbabilityCol,
+    HasRawPredictionCol,
+):
+    algorithm = _param("algorithm", f"The learner: {', '.join(ALGORITHMS)}.")
+    ruleCol = _param("ruleCol", "The column for the deciding rule's id.")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(algorithm="compact", ruleCol="rule")
+
+    def setParams(self: Stage, **params: Any) -> Stage:
+        known = [param.name for param in self.params]
+        for name in params:
+            if name not in known:
+                raise InputError(f"{type(self).__name__} has no param {name!r}.{suggestion(name, known)}")
+        for name, value in params.items():
+            if value is None:
+                self.clear(self.getParam(name))
+            else:
+                self._set(**{name: value})
+        return self
+
+    def _given(self, name: str) -> Any:
+        return self.getOrDefault(name) if self.isDefined(name) else None
+
+    def _learner_options(self) -> dict[str, Any]:
+        given = {option.name: self._given(name) for name, option in _OPTIONS.items()}
+        if isinstance(given["exclude"], str):
+            given["exclude"] = [given["exclude"]]
+        if isinstance(given["class_weight"], list):
+            given["class_weight"] = dict(given["class_weight"])
+        if isinstance(given["start_from"], str):
+            given["start_from"] = RuleModel.parse(given["start_from"])
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def _storable(value: Any) -> Any:
+    """Params are saved as JSON, which would turn a mapping's keys into text."""
+    if isinstance(value, RuleModel):
+        return str(value)
+    if isinstance(value, Mapping):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        return list(map(_storable, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _add_accessors(name: str) -> None:
+    title = name[0].upper() + name[1:]
+    setattr(RuleParams, f"get{title}", lambda stage: stage._given(name))
+    setattr(RuleParams, f"set{title}", lambda stage, value: stage.setParams(**{name: value}))
+
+
+for _name, _option in _OPTIONS.items():
+    setattr(RuleParams, _name, _param(_name, _option.metadata["help"], _storable))
+for _declared in RuleParams().params:
+    _add_accessors(_declared.name)
