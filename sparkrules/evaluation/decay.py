@@ -56,7 +56,7 @@ class Share:
         return max(0.0, (centre - half) / (1 + spread)), min(1.0, (centre + half) / (1 + spread))
 
     def bounds(self, alpha: float) -> tuple[float, float]:
-        """The interval with a continuity correction. Without it, one error in three rows could mark a rule."""
+        """With a continuity correction, without which one error in three rows could mark a rule."""
         if math.isnan(self.value):
             return math.nan, math.nan
         slack = 0.5 / self.rows

@@ -120,7 +120,7 @@ def evaluate(
         uncovered=cells["weight"][cells["met"] == NO_RULE].sum().item(),
         several=cells["weight"][cells["met"] >= AGREEING_RULES].sum().item(),
         conflicting=cells["weight"][cells["met"] == CONFLICTING_RULES].sum().item(),
-        baseline=baseline and compare(model, baseline, counts),
+        baseline=None if baseline is None else compare(model, baseline, counts),
         notes=_notes(model, counts, weight, column_names(frame), baseline),
     )
 

@@ -83,7 +83,7 @@ def _whole_numbers(amounts: np.ndarray) -> np.ndarray:
 def reorder(model: RuleModel, by: str | Measure | Sequence[Value]) -> RuleModel:
     if isinstance(by, list | tuple) or by == "class":
         rank = {label: place for place, label in enumerate(_class_order(model, by))}
-        keys = [rank[rule.label] for rule in model.rules]
+        keys: list[float] = [rank[rule.label] for rule in model.rules]
     else:
         keys = [-value for value in _merits(model, by)]
     rules = tuple(model.rules[index] for index in sorted(range(len(keys)), key=keys.__getitem__))

@@ -144,7 +144,8 @@ def test_an_existing_output_column_is_never_replaced(spark, name):
 def test_spark_scoring_adds_typed_columns_and_runs_no_python(spark, capsys):
     model = RuleModel.parse("label: y tinyint\nhigh: IF x > 1 THEN 7 [decides {7: 3, -1: 1}]\nELSE -1")
     scored = model.transform(spark.range(1, 3).toDF("x"), all_classes=True)
-    schema = "x long, prediction byte, probability double, rule string, `probability_-1` double, probability_7 double"
+    schema = "x long, prediction byte, probability double, rule string"
+    schema += ", `probability_-1` double, probability_7 double"
     expected = spark.createDataFrame(
         [(1, -1, 1.0, "default", 1.0, 0.0), (2, 7, 0.75, "high", 0.25, 0.75)], schema
     )

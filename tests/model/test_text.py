@@ -207,7 +207,9 @@ def test_a_bare_list_of_conditions_parses():
         parse_conditions("amuont > 3", ORDERS)
 
 
-@pytest.mark.parametrize("name", [*g.TEXTS, "none", "by", "weight", "date", "inf", "If", "1st", "check", "ſ"])
+@pytest.mark.parametrize(
+    "name", [*g.TEXTS, "none", "by", "weight", "date", "inf", "If", "1st", "check", "\u017f"]
+)
 def test_any_name_survives_printing(name):
     rule = Rule((Condition(name, "==", name),), name, covered=(1,), decided=(1,))
     fields = {"label_type": "string", "classes": (name,), "columns": {name: "string"}, "default_counts": (0,)}

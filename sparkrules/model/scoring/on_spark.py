@@ -7,9 +7,9 @@ output is a look-up by the deciding rule's position.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from pyspark.sql import DataFrame
@@ -18,7 +18,7 @@ from pyspark.sql import functions as F
 from sparkrules.model.conflicts import Ballot, shares
 from sparkrules.model.scoring.fitting import fitted_conditions, reading_types
 from sparkrules.model.scoring.outputs import Outputs
-from sparkrules.model.scoring.plan import Plan, in_methods
+from sparkrules.model.scoring.plan import Plan, method_groups, own_method
 from sparkrules.model.sql.dialects import call, joined
 from sparkrules.tables.types import ColumnType, Value
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
 
 RULES_PER_MASK = 32
+# A row that one step decides skips the tests of the later steps, but each step deepens the plan.
+_MAX_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,21 @@ def add_masks(plan: Plan, tests: Sequence[str]) -> list[str]:
 def _sum(amounts: Sequence[tuple[str, int]]) -> str:
     """The total of the amounts whose tests hold."""
     terms = [f"IF({test},{amount}L,0L)" for test, amount in amounts]
-    return joined(" + ", in_methods(terms, partial(joined, " + ")))
+    return joined(" + ", [own_method(joined(" + ", group)) for group in method_groups(terms)])
 
 
-def _first(tests: Sequence[str]) -> str:
+def _add_first(plan: Plan, tests: Sequence[str]) -> str:
     """The position of the first test that holds, or the number of tests if none does."""
-    branches = [f"WHEN {test} THEN {position}" for position, test in enumerate(tests)]
-    cases = in_methods(branches, lambda group: f"CASE {' '.join(group)} ELSE {len(tests)} END")
-    return call("least", cases or ["0"])
+    groups = method_groups([f"WHEN {test} THEN {position}" for position, test in enumerate(tests)])
+    none, per_step = len(tests), max(1, math.ceil(len(groups) / _MAX_STEPS))
+    first, skip = "0", ""
+    for start in range(0, len(groups), per_step):
+        cases = [
+            f"CASE {skip} {' '.join(group)} ELSE {none} END" for group in groups[start : start + per_step]
+        ]
+        (first,) = plan.add([call("least", [own_method(case) for case in cases])])
+        skip = f"WHEN {first} < {none} THEN {first}"
+    return first
 
 
 def mask_tests(masks: Sequence[str], rules: int) -> list[str]:
@@ -79,7 +88,7 @@ def decide(plan: Plan, model: RuleModel, tests: Sequence[str]) -> Decision:
     labels = [model.class_positions[rule.label] for rule in model.rules_and_default]
     if model.conflicts != "first" and (ballot := Ballot.of(model)).voters:
         return _vote(plan, ballot, tests, labels[-1])
-    (decider,) = plan.add([_first(tests) if model.conflicts == "first" else str(len(tests))])
+    decider = _add_first(plan, tests) if model.conflicts == "first" else str(len(tests))
     return Decision(decider, _number_at(labels, "INT", decider))
 
 
@@ -90,10 +99,12 @@ def _vote(plan: Plan, ballot: Ballot, tests: Sequence[str], default: int) -> Dec
     ]
     totals = dict(zip(ballot.voters, plan.add(sums), strict=True))
     (best,) = plan.add([plan.writer.greatest(list(totals.values()))])
-    winner = _first([f"{best} = 0", *(f"{total} = {best}" for total in totals.values())])
+    winner = _add_first(plan, [f"{best} = 0", *(f"{total} = {best}" for total in totals.values())])
     (predicted,) = plan.add([_number_at([default, *totals], "INT", winner)])
     voters = [(position, index) for position, indexes in ballot.voters.items() for index in indexes]
-    strongest = _first([f"{predicted} = {position} AND {tests[index]}" for position, index in voters])
+    strongest = _add_first(
+        plan, [f"{predicted} = {position} AND {tests[index]}" for position, index in voters]
+    )
     (decider,) = plan.add([_number_at([*(index for _, index in voters), len(tests)], "INT", strongest)])
     return Decision(decider, predicted, totals)
 

@@ -5,26 +5,30 @@ from __future__ import annotations
 import re
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
 from sparkrules.errors import InputError
 from sparkrules.model.sql.dialects import SqlWriter
-from sparkrules.tables.frames import require_columns, spark_column, spark_types
+from sparkrules.tables.frames import require_columns, spark_types
 from sparkrules.tables.types import ColumnType
 
 # The JVM does not compile a method of over 8,000 bytes, and a comparison takes about 100.
 _COMPARISONS_PER_METHOD = 48
 
 
-def in_methods(terms: Sequence[str], combine: Callable[[Sequence[str]], str]) -> list[str]:
-    """The terms, combined a few at a time into numeric expressions that each run as a compiled method.
+def own_method(number: str) -> str:
+    """The same numeric expression, in a form that Spark compiles as a Java method of its own.
 
-    Spark generates a single Java method for a stage, and one too large to compile runs many times
-    slower. But an expression that occurs twice gets a method of its own, and is still worked out once.
+    Spark generates a single method for a stage, and one too large to compile runs many times slower.
+    But an expression that occurs twice gets its own method, and is still worked out once.
     """
+    return f"least({number}, {number})"
+
+
+def method_groups(terms: Sequence[str]) -> list[list[str]]:
+    """The terms in runs that are each small enough for one method."""
     groups: list[list[str]] = []
     room = 0
     for term in terms:
@@ -34,7 +38,7 @@ def in_methods(terms: Sequence[str], combine: Callable[[Sequence[str]], str]) ->
             room = _COMPARISONS_PER_METHOD
         groups[-1].append(term)
         room -= comparisons
-    return [f"least({sql}, {sql})" for sql in map(combine, groups)]
+    return groups
 
 
 class _Writer(SqlWriter):
@@ -66,25 +70,18 @@ class Plan:
 
     def read(self, types: dict[str, ColumnType]) -> list[str]:
         """Working copies of the user's columns, in these types."""
-        names = self._new_names(len(types))
-        columns = [self._read(*source).alias(name) for source, name in zip(types.items(), names, strict=True)]
-        self.frame = self.frame.select("*", *columns)
-        return names
+        return self.add([self._read(name, column_type) for name, column_type in types.items()])
 
-    def _read(self, name: str, column_type: ColumnType) -> Column:
-        column = spark_column(name)
+    def _read(self, name: str, column_type: ColumnType) -> str:
+        column = self.writer.name(name)
         if column_type == "string" and "collate" in self._declared[name]:
-            return F.collate(column, "UTF8_BINARY")
-        return column if self._declared[name] == column_type else column.cast(column_type)
+            return f"{column} COLLATE UTF8_BINARY"
+        return column if self._declared[name] == column_type else f"CAST({column} AS {column_type})"
 
     def add(self, expressions: Sequence[str]) -> list[str]:
-        names = self._new_names(len(expressions))
+        names = [f"{self._stem}{len(self.added) + offset}" for offset in range(len(expressions))]
         if names:
             named = (f"{sql} AS {name}" for sql, name in zip(expressions, names, strict=True))
             self.frame = self.frame.selectExpr("*", *named)
-        return names
-
-    def _new_names(self, count: int) -> list[str]:
-        names = [f"{self._stem}{len(self.added) + offset}" for offset in range(count)]
-        self.added += names
+            self.added += names
         return names

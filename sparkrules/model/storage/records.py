@@ -181,6 +181,5 @@ def _rule(row: Record, header: Record) -> Rule:
 
 def _training(record: Record) -> Training:
     known: Record = {field.name: record[field.name] for field in fields(Training) if field.name in record}
-    return Training(
-        **known | {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
-    )
+    known.update({name: tuple(value) for name, value in known.items() if isinstance(value, list)})
+    return Training(**known)

@@ -110,7 +110,9 @@ def _require_text(text: Any) -> None:
 
 
 def _read_document(text: str) -> _Document:
-    document, comments, seen = _Document(), [], {}
+    document = _Document()
+    comments: list[str] = []
+    seen: dict[str, int] = {}
     for number, raw in enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), start=1):
         line = raw.strip()
         keyed = _KEY.match(line)
@@ -181,7 +183,7 @@ def _classes(document: _Document, given: ColumnType | None) -> tuple[ColumnType,
 
 
 def _literal_types(tests: Iterable[Condition]) -> dict[str, ColumnType]:
-    literals = defaultdict(list)
+    literals: dict[str, list[Value]] = defaultdict(list)
     for test in tests:
         literals[test.column] += test.values
     return {column: literal_type(values) for column, values in literals.items()}
