@@ -1,30 +1,50 @@
-"""How hot loops are compiled and spread over the driver's cores."""
+"""How hot loops are compiled and spread over the driver's cores.
+
+There is no fast math anywhere: results must not depend on the processor.
+"""
 
 from __future__ import annotations
 
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import register_jitable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def compiled(function: Callable[..., Any], inline: str = "never") -> Any:
-    """Machine code that releases the GIL. No fast math: results must not depend on the processor."""
-    options = {"nogil": True, "error_model": "numpy", "inline": inline}
+def compiled(function: Callable[..., Any]) -> Any:
+    """Machine code for Python to call. It releases the GIL, and is kept on disk for the next process."""
+    # numba notices a change to a function's own file only, not to the functions it calls.
+    # TMP function.__qualname__ += _version_of_compiled_code()
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable, as on many executors.
         return numba.njit(**options)(function)
 
 
+def subroutine(function: Callable[..., Any]) -> Any:
+    """For compiled code to call. It compiles faster, having no entry from Python."""
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
 def inlined(function: Callable[..., Any]) -> Any:
-    """For a step of an inner loop, where a call would count references to each array it passes."""
-    return compiled(function, inline="always")
+    """A step of an inner loop, where a call would count references to each array it passes."""
+    return numba.njit(inline="always", error_model="numpy")(function)
+
+
+@cache
+def _version_of_compiled_code() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return f"_{zlib.crc32(b''.join(source for source in sources if b'sparkrules.compiled' in source)):x}"
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

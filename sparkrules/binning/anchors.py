@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparkrules.compiled import compiled
+from sparkrules.compiled import compiled, subroutine
 
 MAX_BOUNDARIES = 32
 SMALLEST_SEGMENT_SHARE = 1 / 256
@@ -93,7 +93,7 @@ def _class_boundaries(starts: np.ndarray, labels: np.ndarray, copies: np.ndarray
     return found[: np.count_nonzero(strengths)]
 
 
-@compiled
+@subroutine
 def _best_cut(
     starts: np.ndarray, labels: np.ndarray, copies: np.ndarray, first: int, end: int, classes: int
 ) -> tuple[int, float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparkrules.binning.categories import CategoryBins
-from sparkrules.binning.literals import IS_NULL, NOT_NULL, Conjunction, simplify
+from sparkrules.binning.literals import IS_NULL, NOT_NULL, Conjunction, Literal, literal, simplify
 from sparkrules.binning.ordered import OrderedBins
 from sparkrules.compiled import compiled, map_in_threads
 from sparkrules.model.rules import Condition
@@ -62,6 +63,17 @@ class Binning:
         layout = self.layout
         places = layout.coarse + np.repeat(layout.coarse_offsets[:-1], np.diff(layout.offsets))
         return np.flatnonzero(np.diff(places, append=places[-1] + 1))
+
+    @cached_property
+    def value_bits(self) -> np.ndarray:
+        """Per column: the bits that name one of its coarse bins."""
+        return np.array([math.log2(bins) for bins in np.diff(self.layout.coarse_offsets)])
+
+    def refined(self, test: Literal) -> Literal:
+        """A literal on coarse codes, as the same literal on the table's own."""
+        start, coarse_start = self.layout.offsets[test.column], self.layout.coarse_offsets[test.column]
+        codes = tuple(int(self.coarse_bins[coarse_start + code] - start) for code in test.codes)
+        return literal(test.column, test.op, codes)
 
     def encode(self, table: Mapping[str, pa.Array], labels: np.ndarray, threads: bool = False) -> np.ndarray:
         """A row of codes for each row, with its class last."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkrules.compiled import compiled
+from sparkrules.compiled import compiled, subroutine
 
 DECIMAL_STEPS = 10 ** np.arange(18, -1, -1)
 _SECOND = 1_000_000
@@ -66,7 +66,7 @@ def _shortest_floats(anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     return thresholds, roundness, exponents
 
 
-@compiled
+@subroutine
 def _nearest_multiple(low: float, high: float, exponent: int) -> float:
     """The multiple of `10**exponent` nearest the middle, or the one before it if that is `high`."""
     power, middle = _POWERS[abs(exponent)], low / 2 + high / 2

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkrules.compiled import compiled, inlined
+from sparkrules.compiled import compiled, inlined, subroutine
 from sparkrules.counting.hashing import grow_weight
 
 ROW, WEIGHT = 0, 1
@@ -39,7 +39,7 @@ def add_row(
         histogram[np.uint64(offsets[column] + codes[np.uint64(row), column]), np.uint64(slot)] += weight
 
 
-@compiled
+@subroutine
 def _filter(
     codes: np.ndarray, picks: np.ndarray, count: int, packed: np.ndarray, at: int, out: np.ndarray
 ) -> int:
@@ -55,7 +55,7 @@ def _filter(
     return np.int64(kept)
 
 
-@compiled
+@subroutine
 def _cover(
     codes: np.ndarray, picks: np.ndarray, packed: np.ndarray, at: int, out: np.ndarray
 ) -> tuple[np.ndarray, int]:
@@ -135,7 +135,7 @@ def histograms(
             )
 
 
-@compiled
+@subroutine
 def _same_literal(packed: np.ndarray, first: int, second: int) -> bool:
     same = 0
     while same < HEADER + packed[first + 3] and packed[first + same] == packed[second + same]:

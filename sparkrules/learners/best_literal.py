@@ -16,7 +16,7 @@ from sparkrules.binning.literals import (
     NOT_NULL,
     ROUNDNESS_SHIFT,
 )
-from sparkrules.compiled import compiled, inlined
+from sparkrules.compiled import compiled, inlined, subroutine
 from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, OP
 
 # A goal is a row of floats that `goal` fills.
@@ -43,13 +43,13 @@ def goal(
     return np.array([foil, unit, price, min_positives, min_weight, max_weight, floor], float)
 
 
-@compiled
+@subroutine
 def as_aim(goal: np.ndarray) -> tuple[float, ...]:
     """A tuple stays in registers."""
     return goal[0], goal[1], goal[2], goal[3], goal[4], goal[5], goal[6]
 
 
-@compiled
+@subroutine
 def score_of(p: float, n: float, base: float, aim: tuple[float, ...], to_beat: float) -> float:
     """`base` is the precision before the literal. Anything that cannot beat `to_beat` may score -inf."""
     if p <= 0 or p < aim[MIN_POSITIVES] or not aim[MIN_WEIGHT] <= p + n <= aim[MAX_WEIGHT]:
@@ -186,7 +186,7 @@ def _rank_categories(histogram: np.ndarray, odds: float, own: int, listed: np.nd
     return rich, poor
 
 
-@compiled
+@subroutine
 def _insertion_sort(codes: np.ndarray) -> None:
     for end in range(1, len(codes)):
         for place in range(end, 0, -1):
@@ -210,7 +210,7 @@ def roundest_in_gap(histogram: np.ndarray, flags: np.ndarray, op: int, code: int
     return best
 
 
-@compiled
+@subroutine
 def _is_empty(histogram: np.ndarray, code: int) -> bool:
     seen = 0
     for slot in range(histogram.shape[1]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.binning.literals import ABOVE, ROUNDNESS_SHIFT
-from sparkrules.compiled import compiled
+from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.list_kernel import GAINED, LOST
 from sparkrules.learners.best_literal import PRICE, UNIT, as_aim, best_literal, roundest_in_gap, score_of
 from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, OP, meets
@@ -52,7 +52,7 @@ def best_replacements(
     return replacements, gains, widening
 
 
-@compiled
+@subroutine
 def _replace(
     test: np.ndarray,
     outcomes: np.ndarray,
@@ -86,7 +86,7 @@ def _replace(
     return max(gain, 0.0), new_p + new_n - p - n
 
 
-@compiled
+@subroutine
 def _covered(counts: np.ndarray, test: np.ndarray) -> tuple[int, int]:
     p = n = 0
     for code in range(len(counts)):
@@ -95,7 +95,7 @@ def _covered(counts: np.ndarray, test: np.ndarray) -> tuple[int, int]:
     return p, n
 
 
-@compiled
+@subroutine
 def _roundest_above(
     counts: np.ndarray, flags: np.ndarray, test: np.ndarray, goal: np.ndarray, least: float
 ) -> int:
@@ -139,7 +139,7 @@ def best_addition(
     return best_literal(counts, offsets, flags, costs, goal, np.empty(0, np.uint16), to_beat, out)
 
 
-@compiled
+@subroutine
 def _within(outcomes: np.ndarray, rule: np.ndarray, column: int, ignored: int) -> np.ndarray:
     """What one column's bins gain and lose, where they meet the rule's literals on it but the ignored one."""
     counts = np.empty((len(outcomes), 2), np.int64)

@@ -88,7 +88,6 @@ class ClassLearner:
             room,
         )
         self._possible = sum(column.possible_conditions for column in table.binning.columns)
-        self._value_bits = np.log2(np.diff(table.binning.layout.offsets))
         # Growing sees two thirds of the rows.
         least = table.min_weight * 2 / 3
         self._goal = goal(table.unit, foil=True, min_positives=MIN_POSITIVES * table.unit, min_weight=least)
@@ -137,7 +136,7 @@ class ClassLearner:
 
     def _grow(self, rows: Rows, rule: Conjunction) -> Conjunction:
         binning, found = self._table.binning, np.empty(LITERAL_WIDTH, np.int64)
-        scan = binning.layout.offsets, binning.flags, self._value_bits, self._goal, NO_SEED, 0.0, found
+        scan = binning.layout.offsets, binning.flags, binning.value_bits, self._goal, NO_SEED, 0.0, found
         pending, negatives = rule, 1
         while negatives and len(rule) != self._table.options.max_conditions:
             rows = rows.covered_by(pending) if pending else rows

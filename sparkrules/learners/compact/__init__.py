@@ -1,4 +1,4 @@
-"""CompactRules: local search on the whole list, in a number of Spark passes that the table's size does not change."""
+"""CompactRules: local search on the whole list, in a bounded number of Spark passes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from sparkrules.binning.anchors import Resolution
 from sparkrules.learners.base import Learner
 from sparkrules.learners.compact.continuing import continue_from
 from sparkrules.learners.compact.fitting import Fit
-from sparkrules.learners.compact.objective import T
 from sparkrules.learners.options import CompactOptions
 from sparkrules.learners.rule_list import RuleList
 from sparkrules.learners.trace import Trace
@@ -26,21 +25,16 @@ class CompactRules(CompactOptions, Learner):
 
     algorithm = "compact"
     merges_copies = False
-
-    @property
-    def resolution(self):
-        return Resolution(int(T["res"]), int(T["fine"]))
+    resolution = Resolution(coarse=32, fine=4_096)
 
     def fit(self, df: Any) -> RuleModel:
         if self.start_from is None:
             return super().fit(df)
-        return continue_from(
-            self.start_from,
-            df,
-            self,
-            lambda rest, **changed: Learner.fit(replace(self, **changed), rest),
-            self.record(df),
-        )
+
+        def fit_the_rest(rest: Any, **changed: Any) -> RuleModel:
+            return Learner.fit(replace(self, **changed), rest)
+
+        return continue_from(self.start_from, df, self, fit_the_rest, self.record(df))
 
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
         other_passes = (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, LAST_CODE, NOT_IN
-from sparkrules.compiled import compiled, inlined
+from sparkrules.compiled import compiled, inlined, subroutine
 from sparkrules.counting.hashing import mix
 from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, LITERAL_WIDTH, OP, cost_of, meets
 
@@ -29,13 +29,14 @@ class Space(NamedTuple):
     offsets: np.ndarray
     flags: np.ndarray
     costs: np.ndarray
-    """Per column, in units: what a condition must gain. The last entry is what a rule must."""
+    """Per column, in units: what a condition must gain."""
+    value_bits: np.ndarray
+    """Per column: the FOIL gain that a further value in a set must bring."""
     goals: np.ndarray
     """By class, for growing and for polishing."""
     may_predict: np.ndarray
     unit: float
     state: np.ndarray
-    tune: np.ndarray
 
 
 class Draft(NamedTuple):
@@ -65,7 +66,7 @@ def random_below(state: np.ndarray, end: int) -> int:
     return np.int64(mix(np.uint64(state[RANDOM]) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(11)) % end
 
 
-@compiled
+@subroutine
 def copy_values(source: np.ndarray, target: np.ndarray) -> None:
     """Slice assignment would check for overlap and broadcast, at several times the cost."""
     flat_source, flat_target = source.ravel(), target.ravel()
@@ -73,7 +74,7 @@ def copy_values(source: np.ndarray, target: np.ndarray) -> None:
         flat_target[i] = flat_source[i]
 
 
-@compiled
+@subroutine
 def copy_draft(source: Draft, target: Draft) -> None:
     copy_values(source.rules[: source.state[RULES]], target.rules)
     copy_values(source.labels[: source.state[RULES] + 1], target.labels)
@@ -81,9 +82,9 @@ def copy_draft(source: Draft, target: Draft) -> None:
     copy_values(source.state, target.state)
 
 
-@compiled
+@subroutine
 def rule_cost(rule: np.ndarray, costs: np.ndarray) -> float:
-    total = costs[-1]
+    total = 0.0
     for place in range(rule[-1, LENGTH]):
         total += cost_of(rule[place], costs)
     return total
@@ -97,7 +98,7 @@ def total_cost(space: Space, draft: Draft) -> float:
     return total
 
 
-@compiled
+@subroutine
 def near_rows(by_column: np.ndarray, rule: np.ndarray, misses_allowed: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows that miss no literal, or at most one; and for every row 0, or 256 plus the one it misses."""
     misses = np.zeros(by_column.shape[1], np.uint16)
@@ -110,7 +111,7 @@ def near_rows(by_column: np.ndarray, rule: np.ndarray, misses_allowed: int) -> t
     return rows[: np.int64(count)], misses
 
 
-@compiled
+@subroutine
 def _mark_misses(codes: np.ndarray, test: np.ndarray, mark: int, misses: np.ndarray) -> None:
     """`meets` for a whole column, in loops that the compiler turns into vector instructions."""
     op, zero = test[OP], np.uint16(0)
@@ -131,8 +132,8 @@ def _mark_misses(codes: np.ndarray, test: np.ndarray, mark: int, misses: np.ndar
 
 
 @compiled
-def insert(space: Space, draft: Draft, rule: np.ndarray, position: int) -> np.ndarray:
-    """Returns, by position in the new list, how much weight the rule took from each later one."""
+def insert(space: Space, draft: Draft, rule: np.ndarray, position: int) -> int:
+    """Returns the position of the rule from which it takes the most weight, or -1 if from none."""
     count, label, first, labels = draft.state[RULES], rule[-1, LABEL], draft.first, draft.labels
     for later in range(count, position, -1):
         copy_values(draft.rules[later - 1], draft.rules[later])
@@ -152,10 +153,14 @@ def insert(space: Space, draft: Draft, rule: np.ndarray, position: int) -> np.nd
             taken[first[row]] += weights[row]
             first[row] = position
     space.state[WORK] += len(first)
-    return taken
+    loser, most = -1, 0
+    for later in range(position + 1, count + 1):
+        if taken[later] > most:
+            loser, most = later, taken[later]
+    return loser
 
 
-@compiled
+@subroutine
 def remove(space: Space, draft: Draft, position: int) -> np.ndarray:
     """Returns the rule. Its rows fall to the later rules."""
     rule, count, first, labels = (
@@ -196,7 +201,7 @@ def remove(space: Space, draft: Draft, position: int) -> np.ndarray:
     return rule
 
 
-@compiled
+@subroutine
 def keep_rows(by_column: np.ndarray, rows: np.ndarray, test: np.ndarray, out: np.ndarray) -> int:
     """Copies the rows that meet a literal to `out`, which may be `rows`. Returns their number."""
     codes, kept, op = by_column[test[COLUMN]], np.uint64(0), test[OP]

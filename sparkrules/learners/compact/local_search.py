@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkrules.compiled import compiled
+from sparkrules.compiled import compiled, subroutine
 from sparkrules.learners.compact.draft import (
     LABEL,
     LENGTH,
@@ -21,6 +21,9 @@ from sparkrules.learners.compact.draft import (
 from sparkrules.learners.compact.one_rule import drop_literal, grow, polish, widen_to
 from sparkrules.learners.literal_rows import COLUMN, meets
 
+# Of 100 moves, those under each number mend a row, polish a rule or weaken one. The rest delete rules.
+_MEND, _POLISH, _WEAKEN = 30, 40, 60
+_ANY, _NEW = np.int64(-1), np.int64(1)
 _TIE = 1e-6
 
 
@@ -29,13 +32,9 @@ def cover_class(space: Space, draft: Draft, label: int, most_rules: int) -> None
     """Greedy covering: adds rules for one class while they are worth their cost."""
     failures = 0
     while failures < 3 and draft.state[RULES] < most_rules:
-        seed_row = -1
-        if failures:
-            wrong = _wrong_rows(space, draft, draft, False)
-            wrong = wrong[space.labels[wrong] == label]
-            if len(wrong) == 0:
-                return
-            seed_row = wrong[random_below(space.state, len(wrong))]
+        seed_row = _wrong_row(space, draft, draft, _ANY, label) if failures else _ANY
+        if failures and seed_row < 0:
+            return
         failures += not _add_rule(space, draft, label, seed_row, np.int64(0), 0.0)
 
 
@@ -70,45 +69,40 @@ def improve(
                 copy_draft(current, best)
 
 
-@compiled
+@subroutine
 def _break_and_repair(space: Space, draft: Draft, before: Draft) -> None:
     count = draft.state[RULES]
     move = random_below(space.state, 100) if count else 0
     position = random_below(space.state, max(count, 1))
-    if move < space.tune[0]:
+    if move < _MEND:
         # A new rule that does not pay yet may do so once the rules it overlaps have adapted.
-        wrong = _wrong_rows(space, draft, before, False)
-        if len(wrong):
-            _mend(space, draft, wrong[random_below(space.state, len(wrong))], space.tune[3] * space.costs[0])
+        row = _wrong_row(space, draft, before, _ANY, _ANY)
+        if row >= 0:
+            _mend(space, draft, row, space.costs[0])
         return
-    if move < space.tune[1]:
+    if move < _POLISH:
         _polish_in_place(space, draft, position)
         return
     rule = remove(space, draft, position)
-    if move < space.tune[2] and rule[-1, LENGTH] > 1:
+    if move < _WEAKEN and rule[-1, LENGTH] > 1:
         drop_literal(rule, random_below(space.state, rule[-1, LENGTH]))
         insert(space, draft, rule, position)
     else:
         for _ in range(random_below(space.state, 3)):
-            wrong = _wrong_rows(space, draft, before, True)
-            other = (
-                _nearest_rule(space, draft, wrong[random_below(space.state, len(wrong))])
-                if len(wrong)
-                else -1
-            )
+            row = _wrong_row(space, draft, before, _NEW, _ANY)
+            other = _nearest_rule(space, draft, row) if row >= 0 else -1
             if other >= 0:
                 remove(space, draft, other)
     failures = 0
     while failures < 2:
-        wrong = _wrong_rows(space, draft, before, True)
-        if len(wrong) == 0:
+        row, cost = _wrong_row(space, draft, before, _NEW, _ANY), total_cost(space, draft)
+        if row < 0:
             break
-        cost = total_cost(space, draft)
-        _mend(space, draft, wrong[random_below(space.state, len(wrong))], 0.0)
+        _mend(space, draft, row, 0.0)
         failures += total_cost(space, draft) > cost - _TIE
 
 
-@compiled
+@subroutine
 def _mend(space: Space, draft: Draft, row: int, allowance: float) -> None:
     """Tries to put a row right: by a new rule, by widening its class's nearest rule, or by narrowing its present one."""
     way, deciding = random_below(space.state, 4), np.int64(draft.first[row])
@@ -134,17 +128,17 @@ def _mend(space: Space, draft: Draft, row: int, allowance: float) -> None:
         )
 
 
-@compiled
+@subroutine
 def _add_rule(space: Space, draft: Draft, label: int, seed_row: int, position: int, allowance: float) -> bool:
     if draft.state[RULES] == len(draft.rules):
         return False
-    rule = np.zeros_like(draft.rules[0])
+    rule = np.zeros(draft.rules.shape[1:], np.int64)
     rule[-1, LABEL] = label
     grow(space, draft, rule, position, seed_row)
     return _place(space, draft, rule, position, -allowance)
 
 
-@compiled
+@subroutine
 def _place(space: Space, draft: Draft, rule: np.ndarray, position: int, needed: float) -> bool:
     """Polishes a rule and inserts it if it is worth more than `needed`. The rule it takes most from adapts."""
     if rule[-1, LENGTH] == 0:
@@ -152,13 +146,11 @@ def _place(space: Space, draft: Draft, rule: np.ndarray, position: int, needed: 
     position, worth = polish(space, draft, rule, position)
     if worth <= needed + _TIE:
         return False
-    taken = insert(space, draft, rule, position)[:-1]
-    if taken.max() > 0:
-        _polish_in_place(space, draft, taken.argmax())
+    _polish_in_place(space, draft, insert(space, draft, rule, position))
     return True
 
 
-@compiled
+@subroutine
 def _polish_in_place(space: Space, draft: Draft, position: int) -> None:
     """Deletes the rule if it is not worth its cost."""
     if position >= 0:
@@ -168,29 +160,38 @@ def _polish_in_place(space: Space, draft: Draft, position: int) -> None:
             insert(space, draft, rule, position)
 
 
-@compiled
+@subroutine
 def _remove_weakest(space: Space, draft: Draft) -> None:
-    costs = np.empty(draft.state[RULES])
-    for position in range(len(costs)):
+    weakest, lowest_cost = 0, np.inf
+    for position in range(draft.state[RULES]):
         rule = remove(space, draft, position)
-        costs[position] = total_cost(space, draft)
+        if total_cost(space, draft) < lowest_cost:
+            weakest, lowest_cost = position, total_cost(space, draft)
         insert(space, draft, rule, position)
-    remove(space, draft, costs.argmin())
+    remove(space, draft, weakest)
 
 
-@compiled
-def _wrong_rows(space: Space, draft: Draft, before: Draft, only_new: bool) -> np.ndarray:
-    truth, rows, count = space.labels, np.empty(len(draft.first), np.int32), np.uint64(0)
-    first, labels, first_before, labels_before = draft.first, draft.labels, before.first, before.labels
-    for row in range(len(rows)):
+@subroutine
+def _wrong_row(space: Space, draft: Draft, before: Draft, which: int, label: int) -> int:
+    """A misclassified row by chance: of any class or of one, any or one that was right before. Else -1."""
+    truth, first, labels = space.labels, draft.first, draft.labels
+    first_before, labels_before = before.first, before.labels
+    is_wanted, count = np.empty(len(first), np.bool_), 0
+    for row in range(len(first)):
+        is_wrong = truth[row] != labels[np.uint32(first[row])]
         was_right = truth[row] == labels_before[np.uint32(first_before[row])]
-        rows[count] = row
-        count += np.uint64((truth[row] != labels[np.uint32(first[row])]) & (was_right | (not only_new)))
-    space.state[WORK] += 2 * len(rows)
-    return rows[: np.int64(count)].astype(np.int64)
+        is_wanted[row] = is_wrong & (was_right | (which == _ANY)) & ((truth[row] == label) | (label == _ANY))
+        count += is_wanted[row]
+    space.state[WORK] += 2 * len(first)
+    to_skip = random_below(space.state, max(count, 1))
+    for row in range(len(first)):
+        to_skip -= is_wanted[row]
+        if to_skip < 0:
+            return row
+    return -1
 
 
-@compiled
+@subroutine
 def _nearest_rule(space: Space, draft: Draft, row: int) -> int:
     """The rule of the row's class with the fewest literals that it fails, ties by chance. -1 if there is none."""
     best, fewest = -1, 1 << 30

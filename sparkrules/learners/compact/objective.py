@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,33 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from sparkrules.counting.rows import Rows
-from sparkrules.learners.options import CompactOptions
 from sparkrules.preparation.binned_table import BinnedTable
 
-T = dict(
-    a=0.7,
-    spare=1,
-    caut=1,
-    pw=0.15,
-    ew=0.0,
-    rule=0.0,
-    work=4e7,
-    rw=0.25,
-    heat=1.0,
-    res=32,
-    fine=4096,
-    cap=8,
-    starts=4,
-    minper=0.3,
-    add=30,
-    pol=40,
-    weak=60,
-    allow=1.0,
-    sub=1000,
-    vb=1.0,
-)
-T.update(json.loads(os.environ.get("T", "{}")))
 _BITS_FOR_THE_OPERATOR = 3
+# Chosen on the benchmark tables, where accuracy changes little over a wide range of them.
+_CHARGED_SHARE_OF_BITS = 0.72
+_GROWTH = 0.1
+_TYPICAL_ROWS, _TYPICAL_ERRORS = 500, 40
+_FEWEST_BITS_PER_ERROR = 0.3
 
 
 @dataclass(frozen=True)
@@ -49,39 +28,36 @@ class Objective:
     """Per class, what the weights of `rows` are multiplied by."""
     unit: float
     """The product that is one piece of evidence."""
-    price: float = 1.0
-    """What flagging a row wrongly costs, where missing one of the target costs 1."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether counts are used as they come."""
+        return bool((self.factors == 1).all())
 
     @cached_property
     def literal_bits(self) -> np.ndarray:
         """Per column, the bits that name one of its literals."""
-        layout = self.table.binning.layout
-        choices = np.maximum(np.diff(layout.coarse_offsets) - 1, 2)
-        return _BITS_FOR_THE_OPERATOR + math.log2(layout.columns) + np.array(list(map(math.log2, choices)))
+        binning = self.table.binning
+        return _BITS_FOR_THE_OPERATOR + math.log2(binning.layout.columns) + binning.value_bits
 
     def costs(self, errors: float, rows: float) -> np.ndarray:
         """Per column, the errors that one more comparison must save, in a list that makes `errors` on `rows`.
 
         By description length, an error costs more bits the rarer errors are. That alone lets lists grow
-        with the table, so the cost rises slowly with the rows.
+        with the table, so the cost rises slowly with the rows and the errors.
         """
         classes = self.table.binning.classes if self.table.target is None else 2
         rate = min((errors + 0.5) / (rows + 1), 0.99)
-        bits_per_error = max(math.log2((1 - rate) / rate * (classes - 1)), T["minper"])
-        return (
-            T["a"]
-            * self.literal_bits
-            / bits_per_error
-            * (rows / 500) ** T["pw"]
-            * ((errors + 10) / 50) ** T["ew"]
-        )
+        bits_per_error = max(math.log2((1 - rate) / rate * (classes - 1)), _FEWEST_BITS_PER_ERROR)
+        scale = rows / _TYPICAL_ROWS * (errors + 10) / (_TYPICAL_ERRORS + 10)
+        return _CHARGED_SHARE_OF_BITS * self.literal_bits / bits_per_error * scale**_GROWTH
 
 
-def make_objective(table: BinnedTable, options: CompactOptions, class_weights: np.ndarray) -> Objective:
-    if options.group is None and options.class_weight is None:
+def make_objective(table: BinnedTable, group: str | None, class_weights: np.ndarray) -> Objective:
+    if group is None and (class_weights == 1).all():
         return Objective(table, table.rows, np.ones(table.binning.classes), table.unit)
-    rows = table.rows if options.group is None else table.rows.by_evidence()
-    evidence = table.totals if options.group is None else rows.count_rules(()).decided[0]
+    rows = table.rows if group is None else table.rows.by_evidence()
+    evidence = table.totals if group is None else rows.count_rules(()).decided[0]
     # Groups even out rows within a class; between classes the table's shares stand.
     wanted = table.totals * class_weights
     # As large as the sums allow, because each product is cut to an integer.

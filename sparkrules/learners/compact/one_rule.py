@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkrules.compiled import compiled
+from sparkrules.compiled import subroutine
 from sparkrules.counting.kernel import add_row
 from sparkrules.learners.best_literal import MIN_WEIGHT, best_literal
 from sparkrules.learners.compact.draft import (
@@ -33,14 +33,14 @@ _WORK_PER_BIN = 4
 _TIE = 1e-6
 
 
-@compiled
+@subroutine
 def drop_literal(rule: np.ndarray, place: int) -> None:
     rule[-1, LENGTH] -= 1
     for later in range(place, rule[-1, LENGTH]):
         copy_values(rule[later + 1], rule[later])
 
 
-@compiled
+@subroutine
 def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: int) -> None:
     """Adds literals by FOIL gain, each covering the seed row if there is one, and keeps the best run of them."""
     label, weights, offsets = rule[-1, LABEL], space.weights, space.offsets
@@ -49,7 +49,6 @@ def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: 
     )
     seed = space.codes[seed_row] if seed_row >= 0 else space.codes[0, :0]
     histogram = np.empty((offsets[-1], 2), np.int64)
-    value_bits = np.log2(np.diff(offsets).astype(np.float64)) * space.tune[5]
     best_length, best_worth = rule[-1, LENGTH], -np.inf
     while True:
         length, cost = rule[-1, LENGTH], rule_cost(rule, space.costs)
@@ -63,7 +62,9 @@ def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: 
         _add_some(space, histogram, negatives, np.int64(1))
         space.state[WORK] += _WORK_PER_BIN * offsets[-1] + 2 * (len(positives) + len(negatives))
         goal = space.goals[label, GROWING]
-        if not best_literal(histogram, offsets, space.flags, value_bits, goal, seed, 0.0, rule[length])[1]:
+        if not best_literal(histogram, offsets, space.flags, space.value_bits, goal, seed, 0.0, rule[length])[
+            1
+        ]:
             break
         positives = positives[: keep_rows(space.by_column, positives, rule[length], positives)]
         negatives = negatives[: keep_rows(space.by_column, negatives, rule[length], negatives)]
@@ -71,7 +72,7 @@ def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: 
     rule[-1, LENGTH] = best_length
 
 
-@compiled
+@subroutine
 def _contested(
     space: Space, draft: Draft, rows: np.ndarray, label: int, position: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +92,7 @@ def _contested(
     return positives[: np.int64(p)], negatives[: np.int64(n)]
 
 
-@compiled
+@subroutine
 def _weight_of(weights: np.ndarray, rows: np.ndarray) -> int:
     total = 0
     for i in range(len(rows)):
@@ -99,17 +100,17 @@ def _weight_of(weights: np.ndarray, rows: np.ndarray) -> int:
     return total
 
 
-@compiled
+@subroutine
 def _add_some(space: Space, histogram: np.ndarray, rows: np.ndarray, slot: int) -> None:
     """Of many rows every few: the first literals of a rule are plain to see, and polishing counts them all."""
-    stride = len(rows) // np.int64(space.tune[4]) + 1
+    stride = len(rows) // _ROWS_PER_GROWING_STEP + 1
     codes, offsets, weights = space.codes, space.offsets, space.weights
     for i in range(random_below(space.state, stride), len(rows), stride):
         add_row(histogram, codes, rows[i], offsets, slot, weights[rows[i]] * stride)
     space.state[WORK] += len(rows) // stride * len(offsets)
 
 
-@compiled
+@subroutine
 def polish(space: Space, draft: Draft, rule: np.ndarray, position: int) -> tuple[int, float]:
     """Drops, replaces or adds a literal while that gains. Returns the rule's best position and its worth there."""
     for steps_left in range(_POLISHING_STEPS, -1, -1):
@@ -122,7 +123,7 @@ def polish(space: Space, draft: Draft, rule: np.ndarray, position: int) -> tuple
     return position, worth
 
 
-@compiled
+@subroutine
 def _best_position(
     space: Space, draft: Draft, rows: np.ndarray, misses: np.ndarray, label: int, near: int
 ) -> int:
@@ -143,7 +144,7 @@ def _best_position(
     return best
 
 
-@compiled
+@subroutine
 def _best_step(
     space: Space,
     rule: np.ndarray,
@@ -195,18 +196,18 @@ def _best_step(
         rest = cost - (cost_of(rule[place], costs) if place < length else 0.0)
         if place < length and length > 1:
             without = (p + totals[place, 0] - n - totals[place, 1]) / space.unit - rest
-            if without > best and p + n + totals[place].sum() >= goal[MIN_WEIGHT]:
+            if without > best and p + n + totals[place, 0] + totals[place, 1] >= goal[MIN_WEIGHT]:
                 best, best_place, is_drop = without, place, True
         if place == length:
             score, gained, _ = best_literal(covered, offsets, flags, costs, goal, no_seed, best + rest, found)
         elif place == swapped:
-            freed += covered
+            _add_counts(covered, freed)
             score, gained, _ = best_literal(freed, offsets, flags, costs, goal, no_seed, best + rest, found)
         else:
             column = rule[place, COLUMN]
             start, end, own = offsets[column], offsets[column + 1], moved[starts[place] : starts[place + 1]]
-            own += covered[start:end]
-            one_column = offsets[column : column + 2] - start
+            _add_counts(covered[start:end], own)
+            one_column = np.array([0, end - start])
             score, gained, _ = best_literal(
                 own, one_column, flags[start:end], costs[column:], goal, no_seed, best + rest, found
             )
@@ -222,7 +223,14 @@ def _best_step(
     return worth, best_place >= 0
 
 
-@compiled
+@subroutine
+def _add_counts(source: np.ndarray, target: np.ndarray) -> None:
+    for at in range(len(source)):
+        target[at, 0] += source[at, 0]
+        target[at, 1] += source[at, 1]
+
+
+@subroutine
 def widen_to(space: Space, rule: np.ndarray, row: int) -> None:
     """Drops the literals that the row fails."""
     for place in range(rule[-1, LENGTH] - 1, -1, -1):

@@ -15,6 +15,7 @@ import numpy as np
 from sparkrules.counting.list_kernel import GAINED, LOST
 from sparkrules.learners.best_literal import FLOOR, MAX_WEIGHT, PRICE
 from sparkrules.learners.compact.refinement import Refiner
+from sparkrules.learners.options import CompactOptions
 from sparkrules.learners.tuning import Change, Measured, changed
 from sparkrules.preparation.binned_table import BinnedTable
 
@@ -29,6 +30,13 @@ class OperatingPoint:
     floor: float
     cap: float
     """The largest share of the weight that may be flagged."""
+
+    @staticmethod
+    def of(table: BinnedTable, options: CompactOptions) -> OperatingPoint | None:
+        floor, cap = options.min_precision, options.max_alert_rate
+        if floor is None and cap is None:
+            return None
+        return OperatingPoint(table, floor or 0.0, 1.0 if cap is None else cap)
 
     def search_price(self, flagged_share: Callable[[float], float]) -> float:
         """`flagged_share` tries a price on the sample."""

@@ -15,10 +15,11 @@ from sparkrules.counting.block import Block
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.rows import ListCounts
 from sparkrules.counting.sampling import share_out
-from sparkrules.learners.compact.objective import Objective, T
+from sparkrules.learners.compact.objective import Objective
 from sparkrules.learners.rule_list import RuleList
 
-_SPARE_BITS = 4
+_USUAL_ROWS, _MOST_VALUES = 100_000, 30_000_000
+_SPARE_BITS = 1
 _ONE_PIECE = 2**20
 _LARGEST_SHARE_OF_ONE_ROW = 0.01
 
@@ -64,11 +65,12 @@ class WeightedSample:
         negatives = self.inflation[~self.objective.table.is_sought[self.labels]]
         return float(negatives.min() / self.unit * self.objective.unit) if len(negatives) else 1.0
 
-    def counts_by_stratum(self, rules: Sequence[Conjunction]) -> np.ndarray:
-        """Generous estimates of the table's rows, by `[class, covered by a rule]`."""
+    def rows_uncovered_and_covered(self, rules: Sequence[Conjunction]) -> tuple[np.ndarray, np.ndarray]:
+        """Generous estimates of the table's rows, by class."""
         rows = np.ceil(self.block.copies * self.inflation).astype(np.int64)
         decided = self._count(Block.of(self.block.codes, weights=rows), rules).decided
-        return np.stack([decided[-1], decided[:-1].sum(axis=0)], axis=1) + int(10 * self.inflation.max())
+        unseen = int(10 * self.inflation.max())
+        return decided[-1] + unseen, decided[:-1].sum(axis=0) + unseen
 
     def decided(self, found: RuleList) -> np.ndarray:
         """Pieces of evidence in the sample, by rule and class."""
@@ -90,7 +92,7 @@ class WeightedSample:
         for rule, label, covered in zip(found.rules, found.labels, counts.covered / _ONE_PIECE, strict=True):
             length = sum(bits[test.column] * (len(test.codes) or 1) for test in rule)
             told = _information(covered[label], covered.sum(), totals[label], totals.sum())
-            verdicts.append(told > length + math.log2(len(totals)) + T["spare"])
+            verdicts.append(told > length + math.log2(len(totals)) + _SPARE_BITS)
         return np.array(verdicts, bool)
 
     def _count(self, block: Block, rules: Sequence[Conjunction]) -> ListCounts:
@@ -98,9 +100,11 @@ class WeightedSample:
 
 
 def draw(
-    objective: Objective, size: int, sizes: np.ndarray, salt: int, rules: Sequence[Conjunction] = ()
+    objective: Objective, size: int | None, sizes: np.ndarray, salt: int, rules: Sequence[Conjunction]
 ) -> WeightedSample:
-    """Equally many rows of each stratum, by `[class, covered by a rule]`, as far as `sizes` says it has them."""
+    """Equally many rows of each stratum, as far as `sizes[class, covered by a rule]` says it has them."""
+    layout = objective.table.binning.layout
+    size = size or min(_USUAL_ROWS, _MOST_VALUES // layout.columns)
     block, strata, totals = objective.table.rows.sample(share_out(size, sizes), salt, rules)
     weights = block.evidence.astype(float)
     inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
@@ -109,7 +113,6 @@ def draw(
         most = np.maximum(np.bincount(strata, block.copies) * _LARGEST_SHARE_OF_ONE_ROW, 1)[strata]
         weights *= np.where(inflation > 2, np.minimum(most / block.copies, 1), 1)
         inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
-    layout = objective.table.binning.layout
     pieces = np.maximum(block.copies * (block.evidence / block.weights * _ONE_PIECE), 1).astype(np.int64)
     codes = _coarsened(block.codes, layout.offsets, layout.coarse)
     return WeightedSample(

@@ -24,14 +24,12 @@ class CompactOptions(Options):
     )
     group: str | None = option(None, "A column, such as a card, whose rows are one piece of evidence.")
     start_from: RuleModel | None = option(None, "A model whose rules are kept, and added to.")
-    sample_rows: int = option(
-        100_000, "The distinct rows that propose rules; all rows then check and tune them."
-    )
+    sample_rows: int | None = option(None, "The distinct rows that propose rules. Default: up to 100,000.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.read_names("group")
-        self.check_number("sample_rows", whole=True, low=100)
+        self.check_number("sample_rows", whole=True, low=100, optional=True)
         for name in ("min_precision", "max_alert_rate"):
             self.check_number(name, low=0, high=1, optional=True)
             if getattr(self, name) is not None and self.target is None:
