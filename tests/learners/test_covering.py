@@ -208,7 +208,7 @@ def test_a_search_started_at_a_greater_length_gives_leftovers_to_shorter_rules()
 def test_an_exhaustive_search_too_large_is_refused_with_what_to_lower():
     rng = np.random.default_rng(0)
     df = pd.DataFrame(rng.random((300, 6))).assign(y=rng.integers(0, 2, 300))
-    with pytest.raises(InputError, match=r"up to 4 conditions.*Lower max_conditions to 2"):
+    with pytest.raises(InputError, match=r"up to 4 conditions.*lower max_conditions to 2"):
         learn(df, search="exhaustive", max_conditions=4)
 
 

@@ -41,7 +41,7 @@ def ranked(pool: Pool, chosen: Mapping[int, list[int]], trace: Trace) -> RuleLis
 
 
 def _by_false_positives(pool: Pool, chosen: Mapping[int, list[int]]) -> tuple[list[int], np.ndarray]:
-    """Next is always the class that wrongly takes the fewest of the rows left. Also the groups left in the end."""
+    """Next is the class that wrongly takes the fewest rows left. Also which groups stay uncovered."""
     covers = {
         label: np.unique(np.concatenate([pool.groups[at] for at in members]))
         for label, members in chosen.items()

@@ -75,5 +75,5 @@ class _Subsets:
         return exceptions + sum(cost for cost, stays in zip(self._costs, kept, strict=True) if stays), kept
 
     def _exception_bits(self, p: int, n: int) -> float:
-        counts = p + n, self._positives + self._negatives - p - n, n, self._positives - p
-        return exception_bits(*(count / self._unit for count in counts), 0.5)
+        unit, uncovered = self._unit, self._positives + self._negatives - p - n
+        return exception_bits((p + n) / unit, uncovered / unit, n / unit, (self._positives - p) / unit, 0.5)

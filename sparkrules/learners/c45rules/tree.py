@@ -30,7 +30,8 @@ from sparkrules.learners.parts.refinements import COLUMN, OP, bins_of, literal_a
 from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 from sparkrules.preparation.binned_table import BinnedTable
 
-MAX_DEPTH = 64
+_SPARE_DEPTH = 64
+"""Beyond a level for each class, which a column of categories may need to tell them apart."""
 _LARGE_NODE = 200
 """Beyond these rows a split must gain ever more, or a large table's noise would use up the leaves."""
 _NO_GAIN = 1e-6
@@ -72,7 +73,7 @@ def leaf_rules(table: BinnedTable, trace: Trace, min_leaf: float, max_leaves: in
 def _grow(table: BinnedTable, trace: Trace, root: Node, splitter: _Splitter, max_leaves: int) -> list[Node]:
     leaves: list[Node] = []
     level, is_full = [root], False
-    for depth in range(MAX_DEPTH):
+    for depth in range(len(root.counts) + _SPARE_DEPTH):
         leaves += [node for node in level if not splitter.may_split(node)]
         level = [node for node in level if splitter.may_split(node)]
         if not level:
@@ -106,7 +107,7 @@ class _Splitter:
         self._flags = (either[0] << AT_MOST | either[1] << IN | either[2] << IS_NULL).astype(flags.dtype)
 
     def may_split(self, node: Node) -> bool:
-        return np.count_nonzero(node.counts) > 1 and node.counts.sum() >= 2 * self._least
+        return bool(np.count_nonzero(node.counts) > 1 and node.counts.sum() >= 2 * self._least)
 
     def best(self, node: Node, histogram: np.ndarray) -> Split | None:
         """Of each column's split of highest gain, those of at least average gain compete by gain ratio."""

@@ -32,7 +32,7 @@ def imitate(
     prediction: str | None = None,
     **options: Any,
 ) -> Imitation:
-    """Learns rules for what `model` predicts on `df`, and measures their agreement on `test`, or else on `df`.
+    """Learns rules for what `model` predicts on `df`, and measures agreement on `test`, or else on `df`.
 
     `model` is a fitted MLlib model or pipeline, anything with `predict` for pandas rows, or a function
     from the table to the table with a prediction column. That column is `prediction`, if not the
@@ -92,13 +92,14 @@ def _on_spark(model: Any, df: Any, kept: list[str], label: str, prediction: str 
     name = prediction or own or "prediction"
     require_columns(scored, [name], "prediction column")
     values, types = spark_column(name), spark_types(df)
+    truth = param(indexer, "inputCol") or label
     if name == own:
-        labelled = df if label in types else df.withColumn(label, F.lit(None).cast("string"))
+        labelled = df if truth in types else df.withColumn(truth, F.lit(None).cast("string"))
         if indexed := Lineage(stages, labelled).indexed(trained_on):
             values = F.array(*map(F.lit, indexed.values))[values.cast("int")]
-        if label in types and (indexed or is_number(types[label])):
-            values = values.cast(types[label])
-    made = {param(predictor, "featuresCol"), trained_on, name}
+        if truth in types and (indexed or is_number(types[truth])):
+            values = values.cast(types[truth])
+    unfit = {param(predictor, "featuresCol"), trained_on, truth, name}
     return scored.select(
-        *(spark_column(column) for column in kept if column not in made), values.alias(label)
+        *(spark_column(column) for column in kept if column not in unfit), values.alias(label)
     )

@@ -110,13 +110,13 @@ def _paths(description: str, features: list[Feature]) -> Iterator[tuple[list[Tes
         if feature.fault:
             raise InputError(
                 f"The tree tests {feature.column!r}, which {feature.fault}. Rules can be traced back through "
-                "StringIndexer, OneHotEncoder and VectorAssembler stages, if all are given. Otherwise use imitate."
+                "StringIndexer, OneHotEncoder and VectorAssembler, if all are given. Otherwise use imitate."
             )
         path.append((len(found[1]), Test(feature, found[3], list(map(float, found[4].split(","))))))
 
 
 def _with_nulls(df: DataFrame, features: set[Feature]) -> set[str]:
-    """Null needs a rule of its own beside each rule that takes it, so those are written only where it occurs."""
+    """Null needs a second rule beside each that takes it, so those are written only where it occurs."""
     from pyspark.sql import functions as F
 
     names = sorted({f.column for f in features if f.indexed and f.indexed.keeps_invalid})
@@ -150,7 +150,7 @@ def _categories(tests: list[Test], indexed: Indexed, has_nulls: bool) -> list[tu
     outside = tuple(sorted(set(values) - set(inside)))  # type: ignore[type-var]
     if indexed.keeps_invalid and takes_invalid:
         by_value = _listed(name, outside, "!=", "not in") if outside else Condition(name, "is not null")
-        return [(by_value,), (Condition(name, "is null"),)][: 1 + has_nulls]
+        return [(by_value,), (Condition(name, "is null"),)] if has_nulls else [(by_value,)]
     if not indexed.keeps_invalid and 0 < len(outside) < len(inside):
         return [(_listed(name, outside, "!=", "not in"),)]
     return [(_listed(name, inside, "==", "in"),)] if inside else []

@@ -1,4 +1,5 @@
 """The options of the textbook learners."""
+# ruff: noqa: RUF009
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ class BottomUp:
         return next((rules[index] for index in order if is_acceptable[index]), None)
 
     def _draw(self, rows: Rows, alone: Tallies, scores: np.ndarray, prior: np.ndarray) -> np.ndarray:
-        """Half of the seeds meet a promising literal, or a small group among many positives would be missed."""
+        """Half of the seeds meet a promising literal, so that a small group of positives is not missed."""
         everything = self._judge.tallies(np.broadcast_to(prior, alone.counts.shape))
         evident = np.flatnonzero(self._judge.is_worth(alone, everything))
         best = evident[np.argsort(-scores[evident], kind="stable")[:PROMISING_LITERALS]]

@@ -55,10 +55,11 @@ class Exhaustive:
             longest = min(longest, max(cheap, 2, options.start_length))
         if longest and totals[longest - 1] > options.max_candidates:
             fitting = np.count_nonzero(totals <= options.max_candidates)
+            shorter = f"lower max_conditions to {fitting}, " if fitting else ""
             raise InputError(
                 f"An exhaustive search for {self._trace.class_name(self._label)} faces "
                 f"{totals[longest - 1]:.3g} rules of up to {longest} conditions, over max_candidates="
-                f"{options.max_candidates:,}. {f'Lower max_conditions to {fitting}, or list' if fitting else 'List'} "
+                f"{options.max_candidates:,}. To make it smaller, {shorter}list "
                 "fewer features or ops, or use search='top-down'."
             )
         return max(longest, 1), longest < len(sizes)
@@ -114,7 +115,7 @@ class Exhaustive:
         return np.column_stack([parents[parent[kept]], rank[kept]]), found.take(kept)
 
     def _may_follow(self, parents: np.ndarray) -> np.ndarray:
-        """By parent and literal: the later ones. One column is tested twice only by two bounds, or by `!=`."""
+        """By parent and literal: the later ones. A column is tested twice only by two bounds or by `!=`."""
         allowed = np.arange(len(self._order)) > parents.max(axis=1, initial=-1)[:, None]
         for ranks in parents.T[:, :, None]:
             allowed &= (self._column != self._column[ranks]) | (self._op == _PARTNERS[self._op[ranks]])

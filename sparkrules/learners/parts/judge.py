@@ -111,9 +111,21 @@ class Judge:
             everything = Tallies(prior, found.slots, p, prior.sum() - p)
             accepted &= self.is_worth(found, everything, RULE_SHARE * (lengths + 1))
         if self.significance < 1:
-            ratio = measures.likelihood_ratio(Coverage(found.counts / self.table.unit, prior, found.slots))
-            accepted &= ratio >= critical_value(self.significance, int(np.count_nonzero(prior)) - 1)
+            places = np.flatnonzero(accepted)
+            accepted[places] = self._is_significant(found.take(places), prior)
         return accepted
+
+    def _is_significant(self, found: Tallies, prior: np.ndarray) -> np.ndarray:
+        unit, classes = self.table.unit, int(np.count_nonzero(prior))
+        ratios = measures.likelihood_ratio(Coverage(found.counts / unit, prior, found.slots))
+        significant = ratios >= critical_value(self.significance, classes - 1)
+        # Among hundreds of classes even a perfect rule fails that test. Its class against the rest may pass.
+        for slot in np.unique(found.slots[~significant]) if classes > 2 else ():
+            own = found.slots == slot
+            counts = np.stack([found.p[own], found.n[own]], axis=1) / unit
+            ratios = measures.likelihood_ratio(Coverage(counts, [prior[slot], prior.sum() - prior[slot]], 0))
+            significant[own] |= ratios >= critical_value(self.significance / classes, 1)
+        return significant
 
 
 def preference(scores: np.ndarray, found: Tallies, columns: np.ndarray | None = None) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""From the rules that searches found to a model's rules: which classes get rules, and how conflicts are settled."""
+"""Which classes get rules, and how the rules found become a list or a vote."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _MOST_BINS_TUNED = 2**23
 
 
 def sought_classes(table: BinnedTable, every_class: bool) -> tuple[int, ...]:
-    """The target, or else the classes from the rarest on. The commonest is the default, and needs no rules."""
+    """The target, or else the classes from the rarest on. The commonest, as the default, needs none."""
     if table.target is not None:
         return (table.target,)
     by_size = np.argsort(table.totals, kind="stable").tolist()

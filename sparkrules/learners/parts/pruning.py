@@ -68,7 +68,7 @@ def pessimistically(
 
 
 def widened(rows: Rows, judge: Judge, rules: Sequence[Found], prior: np.ndarray) -> list[Found]:
-    """Drops or widens conditions while the rule stays acceptable, and the narrower one is not evidently better.
+    """Drops or widens conditions while the rule stays acceptable, and gets better or not evidently worse.
 
     `judge` and `prior` are of the rules' one class.
     """

@@ -130,7 +130,7 @@ class TopDown:
 def _distinct_best(
     tests: np.ndarray, found: Tallies, scores: np.ndarray, is_acceptable: np.ndarray
 ) -> np.ndarray:
-    """Best first. Neighbouring thresholds are nearly one rule, so each run keeps its best and best acceptable."""
+    """Best first. One column's thresholds make nearly one rule, so only the best in each direction stays."""
     if not len(tests):
         return np.empty(0, int)
     is_first = tests[:, OP] > ABOVE

@@ -94,7 +94,7 @@ def _widenings(
     flags: np.ndarray,
     thresholds: bool,
 ) -> np.ndarray:
-    """A row for each step: rule, position, new threshold, positives, negatives. Later conditions come first."""
+    """A row per step: rule, position, new threshold, positives, negatives. Later conditions come first."""
     room = lengths.sum() + (2 * len(histograms) if thresholds else 0)
     steps, size = np.empty((room, 5), np.int64), 0
     for rule in range(len(rules)):
