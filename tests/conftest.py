@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from tests.platforms.local_spark import SETTINGS, connect_server
+from tests.platforms.local_spark import QUICK_START, SETTINGS, connect_server
 
 # Set for the whole run, so that any Spark a test starts uses this Python and stays on the loopback interface.
-os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1", SPARK_SUBMIT_OPTS=QUICK_START)
 
 
 def pytest_addoption(parser):

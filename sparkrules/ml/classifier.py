@@ -18,8 +18,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 import sparkrules
-from sparkrules.command.train import LEARNERS
 from sparkrules.errors import InputError, suggestion
+from sparkrules.learners.options import LEARNERS
 from sparkrules.ml.inputs import Slot, attributes, is_vector, pipeline_leftovers, slot_columns, vector_slots
 from sparkrules.ml.params import RuleParams
 from sparkrules.model.rule_model import RuleModel

@@ -19,6 +19,8 @@ SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": "2",
 }
+# The tests' JVMs are short-lived, so the optimising compiler would cost more time than it saves.
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 WORKER_MEMORY_BYTES = 2**30
 _START_SECONDS = 600
 

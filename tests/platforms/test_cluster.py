@@ -14,7 +14,7 @@ import pytest
 
 from sparkrules import CompactRules, RuleModel
 from tests.platforms.environments import CHECKOUT, uv
-from tests.platforms.local_spark import SETTINGS, conf_arguments
+from tests.platforms.local_spark import QUICK_START, SETTINGS, conf_arguments
 from tests.platforms.orders import assert_all_right, orders
 from tests.platforms.processes import isolated, run
 
@@ -39,6 +39,7 @@ class Cluster:
     def command(self, job, *arguments, archive=None, python_path="packages"):
         settings = SETTINGS | {
             "spark.master": "local-cluster[2,1,1024]",
+            "spark.executor.extraJavaOptions": QUICK_START,
             "spark.executorEnv.PYTHONPATH": python_path,
             "spark.executorEnv.XDG_CACHE_HOME": "/dev/null",
         }
@@ -77,7 +78,7 @@ def test_training_survives_a_killed_executor_with_shipped_code_and_no_numba_cach
     cluster, packages, orders_file
 ):
     archive = cluster.folder / "packages.tar"
-    run("tar", "-cf", archive, "-C", packages, ".", cwd=cluster.folder)
+    run("sh", "-c", 'tar -cf "$0" *', archive, cwd=packages)
     command = cluster.command("train", orders_file, *TRAIN, archive=archive)
     log, killed_in_pass = "", None
     with subprocess.Popen(

@@ -121,7 +121,7 @@ def test_the_commands_run_as_wheel_tasks_and_leave_the_session_running(
 ):
     def wheel_task(*parameters):
         monkeypatch.setattr(sys, "argv", ["sparkrules-learn", *parameters])
-        distribution("sparkrules-learn").entry_points["sparkrules"].load()()
+        distribution("sparkrules_learn").entry_points["sparkrules"].load()()
 
     candidate, live, result = tmp_path / "candidate", tmp_path / "live", tmp_path / "result.json"
     orders().to_csv(tmp_path / "orders.csv", index=False)
