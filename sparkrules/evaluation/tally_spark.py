@@ -6,7 +6,7 @@ of listing those rules is then done once per distinct set.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import timezone
 from typing import Any
 
@@ -26,7 +26,8 @@ from sparkrules.evaluation.tally import (
     UNLABELLED,
     Request,
 )
-from sparkrules.model.scoring.on_spark import RULES_PER_MASK, add_masks, decide, mask_tests, rule_tests
+from sparkrules.model.scoring.masks import Masks
+from sparkrules.model.scoring.on_spark import decide, rule_tests
 from sparkrules.model.scoring.plan import Plan
 from sparkrules.model.sql.dialects import joined
 from sparkrules.tables.types import FLOATS
@@ -53,9 +54,9 @@ def count_cells(request: Request, frame: DataFrame) -> tuple[pd.DataFrame, list[
     return cells, list(codes)
 
 
-def _patterns(request: Request, frame: DataFrame) -> tuple[DataFrame, list[str]]:
+def _patterns(request: Request, frame: DataFrame) -> tuple[DataFrame, Masks]:
     plan = Plan(frame)
-    masks = add_masks(plan, rule_tests(plan, request.model))
+    masks = Masks.added(plan, rule_tests(plan, request.model))
     baseline = str(ALL)
     if request.baseline is not None:
         baseline = decide(plan, request.baseline, rule_tests(plan, request.baseline)).predicted
@@ -64,8 +65,8 @@ def _patterns(request: Request, frame: DataFrame) -> tuple[DataFrame, list[str]]
     keys = {"baseline": baseline, "fault": fault, "label": label}
     columns = keys | dict(zip(request.sums, ["1L", *parts], strict=True))
     rows = plan.frame.where(f"NOT {weight} <=> 0")
-    rows = rows.selectExpr(*masks, *(f"{sql} AS `{name}`" for name, sql in columns.items()))
-    return _summed(rows, [*masks, *keys], request), masks
+    rows = rows.selectExpr(*masks.columns, *(f"{sql} AS `{name}`" for name, sql in columns.items()))
+    return _summed(rows, [*masks.columns, *keys], request), masks
 
 
 def _summed(rows: DataFrame, keys: list[str], request: Request) -> DataFrame:
@@ -102,33 +103,29 @@ def _amounts(plan: Plan, request: Request) -> tuple[str, str, list[str]]:
     return weight, fault, parts
 
 
-def _cells(request: Request, patterns: DataFrame, masks: list[str]) -> DataFrame:
-    rules = len(request.model.rules)
+def _cells(request: Request, patterns: DataFrame, masks: Masks) -> DataFrame:
     plan = Plan(patterns)
-    decision = decide(plan, request.model, mask_tests(masks, rules))
-    predicted, met, bits = plan.add(
-        [decision.predicted, _met(request, masks), f"array({', '.join([*masks, '0L'])})"]
+    decision = decide(plan, request.model, masks)
+    decider, predicted, met, bits = plan.add(
+        [decision.decider, decision.predicted, _met(request, masks), masks.array()]
     )
-    is_met = f"shiftright({bits}[rule DIV {RULES_PER_MASK}], rule % {RULES_PER_MASK}) & 1 = 1"
-    entries = plan.frame.selectExpr("*", f"explode(sequence({ALL}, {rules - 1})) AS rule")
-    entries = entries.where(f"IF(rule = {ALL}, true, {is_met})")
+    entries = plan.frame.selectExpr("*", f"explode(sequence({ALL}, {masks.rules - 1})) AS rule")
+    entries = entries.where(f"IF(rule = {ALL}, true, {Masks.has(bits, 'rule')})")
     of_all_rows = {"predicted": predicted, "baseline": "baseline", "met": met}
     entries = entries.selectExpr(
-        *("rule", "fault", "label", f"{decision.decider} AS decider"),
+        *("rule", "fault", "label", f"{decider} AS decider"),
         *(f"IF(rule = {ALL}, {sql}, {ALL}) AS {name}" for name, sql in of_all_rows.items()),
         *(f"`{name}`" for name in request.sums),
     )
     return _summed(entries, KEYS, request)
 
 
-def _met(request: Request, masks: list[str]) -> str:
+def _met(request: Request, masks: Masks) -> str:
     """From `NO_RULE` to `CONFLICTING_RULES`."""
-    bits_by_class: dict[Any, Counter[str]] = defaultdict(Counter)
+    rules_by_class = defaultdict(list)
     for index, rule in enumerate(request.model.rules):
-        bits_by_class[rule.label][masks[index // RULES_PER_MASK]] |= 1 << index % RULES_PER_MASK
-    classes_met = [
-        "IF(" + joined(" OR ", [f"({mask} & {bits}L) <> 0" for mask, bits in by_mask.items()]) + ", 1, 0)"
-        for by_mask in bits_by_class.values()
-    ]
-    rules_met = joined(" + ", ["0", *(f"bit_count({mask})" for mask in masks)])
-    return f"least({rules_met}, 2) + IF({joined(' + ', ['0', *classes_met])} > 1, 1, 0)"
+        rules_by_class[rule.label].append(index)
+    classes_met = joined(
+        " + ", ["0", *(f"IF({masks.any_of(rules)}, 1, 0)" for rules in rules_by_class.values())]
+    )
+    return f"least({masks.count()}, 2) + IF({classes_met} > 1, 1, 0)"

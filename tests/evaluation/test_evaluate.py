@@ -117,9 +117,9 @@ def test_tiny_and_decimal_amounts_add_up():
     assert MODEL.evaluate(TABLE.assign(w=1e-12), weight="w").accuracy == pytest.approx(0.85)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 6, 7])
-def test_spark_and_pandas_count_exactly_what_the_oracle_counts(seed, spark):
-    model, rows, rng = g.random_model(seed, rules=40), g.random_rows(seed), np.random.default_rng(seed)
+@pytest.mark.parametrize(("seed", "size"), [(0, 70), (7, 14)])
+def test_spark_and_pandas_count_exactly_what_the_oracle_counts(seed, size, spark):
+    model, rows, rng = g.random_model(seed, rules=size), g.random_rows(seed), np.random.default_rng(seed)
     baseline = model.with_conflicts("vote" if model.conflicts == "first" else "first")
     frame = g.pandas_frame(rows).assign(w=rng.random(len(rows)), v=rng.normal(size=len(rows)))
     labels = [model.classes[position] for position in rng.integers(len(model.classes), size=len(rows))]

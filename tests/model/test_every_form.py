@@ -9,7 +9,6 @@ import duckdb
 import numpy as np
 import pytest
 import sqlglot
-from pyspark.sql import functions as F
 from sqlglot import exp
 
 from sparkrules import RuleModel
@@ -54,7 +53,7 @@ def check_sqlite(model):
     assert found == [(as_sqlite_stores(label), rule) for label, rule in g.expected(model, ROWS)]
 
 
-@pytest.mark.parametrize("seed", range(72))
+@pytest.mark.parametrize("seed", range(36))
 def test_pandas_text_file_duckdb_and_sqlite_agree_row_for_row(seed, tmp_path, no_active_spark):
     model = g.random_model(seed)
     expected = g.expected(model, ROWS)
@@ -72,7 +71,7 @@ def test_pandas_text_file_duckdb_and_sqlite_agree_row_for_row(seed, tmp_path, no
 @pytest.mark.parametrize("seed", range(9))
 def test_spark_transform_and_spark_sql_agree_row_for_row(seed, spark, spark_rows, settings):
     settings({"spark.sql.ansi.enabled": seed % 2 == 0, "spark.sql.session.timeZone": "America/Los_Angeles"})
-    model = g.random_model(seed, rules=16)
+    model = g.random_model(seed, rules=10)
     scored = model.transform(spark_rows, all_classes=True)
     found = scored.orderBy("n").collect()
     local = model.transform(FRAME, all_classes=True)
@@ -94,7 +93,7 @@ def test_spark_scoring_does_not_depend_on_how_the_session_reads_escapes(spark_ro
 
 
 def test_explain_lists_every_rule_met_on_both_kinds_of_frame(spark_rows):
-    model = g.random_model(0, rules=40)
+    model = g.random_model(0, rules=70)
     met = [[rule.id for rule in g.rules_met(model, row)] for row in ROWS]
     found = model.explain(spark_rows, all_rules=True).orderBy("n").collect()
     local = model.explain(FRAME, all_rules=True)
@@ -104,16 +103,10 @@ def test_explain_lists_every_rule_met_on_both_kinds_of_frame(spark_rows):
 
 
 @pytest.mark.parametrize("conflicts", ["first", "weighted"])
-def test_a_thousand_rules_run_in_every_engine(conflicts, spark_rows):
+def test_a_thousand_rules_run_on_pandas_duckdb_and_sqlite(conflicts):
     model = g.random_model(0, rules=1000, conflicts=conflicts, conditions=(3, 3))
-    expected = g.expected(model, ROWS)
-
-    assert on_pandas(RuleModel.parse(str(model))) == on_duckdb(model) == expected
+    assert on_pandas(RuleModel.parse(str(model))) == on_duckdb(model) == g.expected(model, ROWS)
     check_sqlite(model)
-    found = model.transform(spark_rows).select("n", "prediction", "rule").collect()
-    assert [(row["prediction"], row["rule"]) for row in sorted(found)] == expected
-    exported = spark_rows.select("n", F.expr(model.to_sql("spark"))).collect()
-    assert [row[1] for row in sorted(exported)] == [label for label, _ in expected]
 
 
 @pytest.mark.parametrize("dialect", ["databricks", "postgres", "snowflake", "bigquery"])

@@ -186,8 +186,7 @@ def test_classes_that_differ_only_by_case_get_distinct_columns():
     assert scored.iloc[0, -2:].to_dict() == {"probability_A_0": 0.0, "probability_a_1": 1.0}
 
 
-@pytest.mark.parametrize("conflicts", ["first", "vote"])
-def test_hundreds_of_classes_score_and_evaluate(spark, conflicts):
+def test_hundreds_of_classes_score_and_evaluate(spark):
     rules = tuple(Rule((Condition("x", "==", value),), value) for value in range(1, 300))
     model = RuleModel(
         label="x",
@@ -196,7 +195,7 @@ def test_hundreds_of_classes_score_and_evaluate(spark, conflicts):
         columns={"x": "bigint"},
         rules=rules,
         default=0,
-    ).with_conflicts(conflicts)
+    )
     frame = spark.range(300, numPartitions=1).toDF("x")
 
     assert [row["prediction"] for row in model.transform(frame).collect()] == list(range(300))

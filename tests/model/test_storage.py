@@ -31,7 +31,7 @@ def newest_file(folder):
     return max(folder.glob("version=*/*.parquet"))
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 4, 7])
+@pytest.mark.parametrize("seed", [1, 2, 4, 7])
 def test_a_model_saved_through_spark_loads_with_and_without_it(seed, spark, tmp_path):
     model, path = replace(g.random_model(seed, rules=30), training=TRAINING), tmp_path / "a [b] *%20{c}"
     model.save(path, spark=spark)

@@ -17,15 +17,15 @@ from pyspark.sql import functions as F
 
 from sparkrules.model.conflicts import Ballot, shares
 from sparkrules.model.scoring.fitting import fitted_conditions, reading_types
+from sparkrules.model.scoring.masks import Masks
 from sparkrules.model.scoring.outputs import Outputs
-from sparkrules.model.scoring.plan import Plan, method_groups, own_method
+from sparkrules.model.scoring.plan import Plan, method_groups, number_at, own_method
 from sparkrules.model.sql.dialects import call, joined
 from sparkrules.tables.types import ColumnType, Value
 
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
 
-RULES_PER_MASK = 32
 # A row that one step decides skips the tests of the later steps, but each step deepens the plan.
 _MAX_STEPS = 6
 
@@ -54,18 +54,6 @@ def rule_tests(plan: Plan, model: RuleModel) -> list[str]:
     return conjunctions
 
 
-def add_masks(plan: Plan, tests: Sequence[str]) -> list[str]:
-    """Columns with a bit for each rule that the row meets."""
-    bits = [(test, 1 << index % RULES_PER_MASK) for index, test in enumerate(tests)]
-    return plan.add([_sum(bits[at : at + RULES_PER_MASK]) for at in range(0, len(bits), RULES_PER_MASK)])
-
-
-def _sum(amounts: Sequence[tuple[str, int]]) -> str:
-    """The total of the amounts whose tests hold."""
-    terms = [f"IF({test},{amount}L,0L)" for test, amount in amounts]
-    return joined(" + ", [own_method(joined(" + ", group)) for group in method_groups(terms)])
-
-
 def _add_first(plan: Plan, tests: Sequence[str]) -> str:
     """The position of the first test that holds, or the number of tests if none does."""
     groups = method_groups([f"WHEN {test} THEN {position}" for position, test in enumerate(tests)])
@@ -80,38 +68,37 @@ def _add_first(plan: Plan, tests: Sequence[str]) -> str:
     return first
 
 
-def mask_tests(masks: Sequence[str], rules: int) -> list[str]:
-    return [f"({masks[i // RULES_PER_MASK]} & {1 << i % RULES_PER_MASK}L) <> 0" for i in range(rules)]
-
-
-def decide(plan: Plan, model: RuleModel, tests: Sequence[str]) -> Decision:
+def decide(plan: Plan, model: RuleModel, met: Sequence[str] | Masks) -> Decision:
+    """From the rules' tests, or from masks that hold their results."""
     labels = [model.class_positions[rule.label] for rule in model.rules_and_default]
-    if model.conflicts != "first" and (ballot := Ballot.of(model)).voters:
-        return _vote(plan, ballot, tests, labels[-1])
-    decider = _add_first(plan, tests) if model.conflicts == "first" else str(len(tests))
-    return Decision(decider, _number_at(labels, "INT", decider))
+    if model.conflicts == "first":
+        decider = plan.add([met.first()])[0] if isinstance(met, Masks) else _add_first(plan, met)
+    elif (ballot := Ballot.of(model)).voters:
+        return _vote(plan, ballot, met if isinstance(met, Masks) else Masks.added(plan, met), labels[-1])
+    else:
+        decider = str(len(model.rules))
+    return Decision(decider, number_at(labels, "INT", decider))
 
 
-def _vote(plan: Plan, ballot: Ballot, tests: Sequence[str], default: int) -> Decision:
-    sums = [
-        _sum([(tests[index], ballot.votes[index, position]) for index in voters])
-        for position, voters in ballot.voters.items()
-    ]
-    totals = dict(zip(ballot.voters, plan.add(sums), strict=True))
-    (best,) = plan.add([plan.writer.greatest(list(totals.values()))])
-    winner = _add_first(plan, [f"{best} = 0", *(f"{total} = {best}" for total in totals.values())])
-    (predicted,) = plan.add([_number_at([default, *totals], "INT", winner)])
-    voters = [(position, index) for position, indexes in ballot.voters.items() for index in indexes]
-    strongest = _add_first(
-        plan, [f"{predicted} = {position} AND {tests[index]}" for position, index in voters]
+def _vote(plan: Plan, ballot: Ballot, masks: Masks, default: int) -> Decision:
+    """Every class's voters are ranked in one list, so that one rank names both the class and the rule."""
+    ranked = [(position, rule) for position, voters in ballot.voters.items() for rule in voters]
+    ranks = {voter: rank for rank, voter in enumerate(ranked)}
+    sums, strongest = [], []
+    for position, voters in ballot.voters.items():
+        sums.append(masks.total({rule: int(ballot.votes[rule, position]) for rule in voters}))
+        strongest.append(masks.least({rule: ranks[position, rule] for rule in voters}, len(ranked)))
+    columns = plan.add(sums + strongest)
+    totals, strongest = columns[: len(sums)], columns[len(sums) :]
+    (best,) = plan.add([plan.writer.greatest(totals)])
+    winners = [f"IF({total} = {best}, {rank}, NULL)" for total, rank in zip(totals, strongest, strict=True)]
+    (rank,) = plan.add([f"CAST({call('least', winners)} AS INT)"])
+    positions, rules = zip(*ranked, (default, masks.rules), strict=True)
+    return Decision(
+        number_at(rules, "INT", rank),
+        number_at(positions, "INT", rank),
+        dict(zip(ballot.voters, totals, strict=True)),
     )
-    (decider,) = plan.add([_number_at([*(index for _, index in voters), len(tests)], "INT", strongest)])
-    return Decision(decider, predicted, totals)
-
-
-def _number_at(numbers: Iterable[float], sql_type: str, position: str) -> str:
-    """One literal that Spark splits while planning is much quicker to parse than thousands."""
-    return f"CAST(split('{','.join(map(repr, numbers))}', ',') AS ARRAY<{sql_type}>)[{position}]"
 
 
 def _value_at(plan: Plan, values: Iterable[Value], column_type: ColumnType, position: str) -> str:
@@ -121,9 +108,8 @@ def _value_at(plan: Plan, values: Iterable[Value], column_type: ColumnType, posi
 def score_spark(model: RuleModel, frame: DataFrame, outputs: Outputs) -> DataFrame:
     plan = Plan(frame)
     tests = rule_tests(plan, model)
-    if model.conflicts != "first" or outputs.rules_met is not None:
-        tests = mask_tests(add_masks(plan, tests), len(tests))
-    decision = decide(plan, model, tests)
+    met = tests if outputs.rules_met is None else Masks.added(plan, tests)
+    decision = decide(plan, model, met)
     probability, *by_class = _probabilities(plan, model, decision, bool(outputs.class_probabilities))
     expressions = [
         _value_at(plan, model.classes, model.label_type, decision.predicted),
@@ -131,11 +117,8 @@ def score_spark(model: RuleModel, frame: DataFrame, outputs: Outputs) -> DataFra
         *(_value_at(plan, texts, "string", decision.decider) for texts in outputs.by_rule.values()),
         *by_class,
     ]
-    if outputs.rules_met is not None:
-        ids = [
-            f"IF({test}, {plan.writer.text(rule.id)}, NULL)"
-            for test, rule in zip(tests, model.rules, strict=True)
-        ]
+    if isinstance(met, Masks):
+        ids = [f"IF({met.any_of([at])}, '{rule.id}', NULL)" for at, rule in enumerate(model.rules)]
         expressions.append(f"array_compact(CAST(array({', '.join(ids)}) AS ARRAY<STRING>))")
     columns = [F.expr(sql).alias(name) for sql, name in zip(expressions, outputs.names, strict=True)]
     return plan.frame.select("*", *columns).drop(*plan.added)
@@ -149,7 +132,7 @@ def _probabilities(plan: Plan, model: RuleModel, decision: Decision, all_classes
     ]
     columns = [own, *(table.T if all_classes else ())]
     if not decision.totals:
-        return [_number_at(map(float, column), "DOUBLE", decision.decider) for column in columns]
+        return [number_at(map(float, column), "DOUBLE", decision.decider) for column in columns]
     totals = list(decision.totals.values())
     (cast,) = plan.add([joined(" + ", totals)])
     votes = [plan.writer.greatest(totals), *(decision.totals.get(at, "0L") for at in range(len(columns) - 1))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pyspark.sql import DataFrame
 
@@ -39,6 +39,11 @@ def method_groups(terms: Sequence[str]) -> list[list[str]]:
         groups[-1].append(term)
         room -= comparisons
     return groups
+
+
+def number_at(numbers: Iterable[float], sql_type: str, position: str) -> str:
+    """A look-up. One literal that Spark splits while planning is much quicker to parse than thousands."""
+    return f"CAST(split('{','.join(map(repr, numbers))}', ',') AS ARRAY<{sql_type}>)[{position}]"
 
 
 class _Writer(SqlWriter):
