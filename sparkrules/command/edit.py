@@ -64,7 +64,7 @@ def edit(rules: str | None, model: str, overwrite: bool, weight: str | None, **o
             # The new order needed the counts, and has changed which rule decides each row.
             rearranged = rearranged.recount(rows, weight)
         rearranged.save(model, overwrite, spark)
-    click.echo(rearranged)
+    print(rearranged)
     log.info("Saved the model in %s.", model)
 
 

@@ -53,7 +53,7 @@ def evaluate(model: str, baseline: str | None, json: str | None, report: str | N
         asked = filter(None, (options["weight"], options["value"], rules.label if judged else None))
         rows = read(spark, source, replace(needs, required=(*needs.required, *asked)))
         evaluation = rules.evaluate(rows, weight=options["weight"], value=options["value"], baseline=live)
-    click.echo(evaluation.to_json() if json == "-" else evaluation)
+    print(evaluation.to_json() if json == "-" else evaluation)
     if json and json != "-":
         write_text(json, evaluation.to_json())
     if report:

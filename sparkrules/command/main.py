@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import sys
 import traceback
@@ -60,6 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run(argv: Sequence[str] | None = None) -> None:
     """Exits only on failure, because Databricks counts even `sys.exit(0)` as a failed task."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Rules sent to a file must read back, whatever the locale.
     if code := main(argv):
         sys.exit(code)
 

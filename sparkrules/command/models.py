@@ -44,7 +44,7 @@ def needs_of(*models: RuleModel | None) -> Needs:
     """The columns that these models test, and their labels if present. The first model's types win."""
     present = [model for model in models if model is not None]
     types: dict[str, ColumnType] = {}
-    categories = defaultdict(set)
+    categories: dict[str, set[str]] = defaultdict(set)
     for model in present:
         types = {model.label: model.label_type} | model.columns | types
         categories[model.label].update(label for label in model.classes if isinstance(label, str))

@@ -31,7 +31,8 @@ class Names(click.Option):
 
     def __init__(self, *declarations: Any, **attributes: Any) -> None:
         attributes.setdefault("metavar", "A,B")
-        super().__init__(*declarations, **attributes | {"multiple": True, "type": click.UNPROCESSED})
+        attributes.update(multiple=True, type=click.UNPROCESSED)
+        super().__init__(*declarations, **attributes)
 
     def process_value(self, ctx: click.Context, value: Any) -> Any:
         given = super().process_value(ctx, value)

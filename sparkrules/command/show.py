@@ -38,7 +38,7 @@ def show(model: str, **options: Any) -> None:
         "importance": lambda: _importance(rules),
         "training": lambda: _training(rules),
     }
-    click.echo(forms[options["format"]]())
+    print(forms[options["format"]]())
 
 
 def _importance(model: RuleModel) -> str:

@@ -18,20 +18,12 @@ from sparkrules.command.session import spark_session
 from sparkrules.command.shared_options import input_options, run_options, take_cluster, take_source
 from sparkrules.command.writing.overlap import refuse_overlap
 from sparkrules.errors import InputError
-from sparkrules.learners.options import ALGORITHMS
+from sparkrules.learners.options import ALGORITHMS, LEARNERS
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 log = logging.getLogger(__name__)
-
-LEARNERS = {
-    "compact": "CompactRules",
-    "ripper": "Ripper",
-    "cn2": "CN2",
-    "c45rules": "C45Rules",
-    "covering": "SequentialCovering",
-}
 
 
 @click.command()
@@ -64,7 +56,7 @@ def train(model: str, overwrite: bool, algorithm: str, **options: Any) -> None:
         for line in (*learned.training.trace, learned.training):
             log.info("%s", line)
         # Printed first, so that a long fit is not lost to a failure of the storage.
-        click.echo(learned)
+        print(learned)
         learned.save(model, overwrite, spark)
         log.info("Saved the model in %s.", model)
 

@@ -20,7 +20,9 @@ def list_files(spark: SparkSession, pattern: str) -> list[str]:
     from pyspark.errors import AnalysisException
 
     try:
-        found = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(pattern).inputFiles()
+        # Given one path that is a pattern or is absent, Spark 4 logs a stack trace. Given two, it does not.
+        reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
+        found = set(reader.load([pattern, pattern]).inputFiles())
     except AnalysisException as error:
         if "PATH_NOT_FOUND" in str(error):
             return []

@@ -196,7 +196,7 @@ def test_a_misspelt_column_costs_no_spark_job(spark, table):
     tracker = spark.sparkContext.statusTracker()
     spark.sparkContext.setJobGroup("misspelt", "")
     try:
-        with pytest.raises(InputError, match="no column 'pade'. Did you mean 'paid'"):
+        with pytest.raises(InputError, match=r"no column 'pade'\. Did you mean 'paid'"):
             table(CLEAN, Needs(required=("pade",)))
     finally:
         spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)

@@ -12,7 +12,7 @@ LEARNING = Needs(uses_others=True)
 
 @pytest.fixture
 def frame(spark):
-    return spark.sql("VALUES ('007', DATE'2024-01-31', 1.5D), ('12', NULL, NULL) AS t(code, day, fee)")
+    return spark.sql("VALUES ('007', DATE'2024-01-31', 1.5D), ('12', NULL, 2D) AS t(code, day, fee)")
 
 
 @pytest.mark.parametrize("file_format", ["parquet", "orc", "json", "csv"])
@@ -23,9 +23,11 @@ def test_a_folder_that_spark_wrote_tells_its_own_format(spark, frame, tmp_path, 
     assert_df_equality(found, frame, ignore_nullable=True, ignore_row_order=True)
 
 
-def test_a_code_in_a_folder_name_stays_text(spark, frame, tmp_path):
-    frame.write.partitionBy("code").parquet(str(tmp_path / "t"))
-    found = read(spark, Source(input=str(tmp_path / "t")), LEARNING)
+@pytest.mark.parametrize("file_format", ["parquet", "json", "csv"])
+def test_a_code_in_a_folder_name_stays_text(spark, frame, tmp_path, file_format):
+    path = str(tmp_path / "month=01" / "t")
+    frame.write.partitionBy("code").format(file_format).option("header", True).save(path)
+    found = read(spark, Source(input=path), LEARNING)
     assert sorted(row.code for row in found.collect()) == ["007", "12"]
 
 
@@ -51,7 +53,7 @@ def test_json_keeps_quoted_text_and_gains_dates(spark, tmp_path):
 
 def test_a_broken_json_line_is_shown(spark, tmp_path):
     (tmp_path / "t.jsonl").write_text('{"a": 1}\n{"a": 2\n')
-    with pytest.raises(InputError, match="not one JSON object: '{\"a\": 2'"):
+    with pytest.raises(InputError, match=r'not one JSON object: .\{"a": 2'):
         read(spark, Source(input=str(tmp_path / "t.jsonl")), LEARNING)
 
 

@@ -8,8 +8,7 @@ import pytest
 
 import sparkrules
 from sparkrules.command.main import sparkrules as commands
-from sparkrules.command.train import LEARNERS
-from sparkrules.learners.options import ALGORITHMS
+from sparkrules.learners.options import ALGORITHMS, LEARNERS
 
 ROOT = Path(__file__).parents[2]
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from unicodedata import normalize
+
+from pyspark.sql import functions as F
 
 from sparkrules.command.reading import numbers
 from sparkrules.command.reading.inference import Inference, remedies
@@ -107,17 +110,29 @@ def _cleaned(cells: DataFrame, names: list[str], spellings: dict[str, Spelling])
 
 def _find_misfits(cells: DataFrame, names: list[str], spellings: dict[str, Spelling]) -> dict[str, list[str]]:
     """For each column with cells that do not fit, the first and the last of them in sorted order."""
-    tests = {
-        place: f"IF({spelling.misfit(f'c{place}')}, c{place}, NULL)"
-        for place, spelling in enumerate(map(spellings.get, names))
-        if spelling and (spelling.type != "string" or spelling.undecided)
-    }
-    if not tests:
+    checked = {name: one for name, one in spellings.items() if one.type != "string" or one.undecided}
+    if not checked:
         return {}
-    log.info("Checking that every row fits the types of %d columns.", len(tests))
-    found = _cleaned(cells, names, spellings).selectExpr(*(f"{test} AS c{at}" for at, test in tests.items()))
-    ends = found.selectExpr(*(f"array(min(c{place}), max(c{place}))" for place in tests)).collect()[0]
-    return {names[place]: pair for place, pair in zip(tests, ends, strict=True) if pair[0] is not None}
+    log.info("Checking that every row fits the types of %d columns.", len(checked))
+    # A row for each cell, and a test for each spelling: a test for each column is slow to plan.
+    places = {name: place for place, name in enumerate(names)}
+    stacked = ", ".join(f"c{places[name]}" for name in checked)
+    ends = (
+        cells.selectExpr(f"posexplode(array({stacked})) AS (place, cell)")
+        .selectExpr("place", _by_place(one.cleaned("cell") for one in checked.values()) + " AS cell")
+        .where(_by_place(one.misfit("cell") for one in checked.values()))
+        .groupBy("place")
+        .agg(F.min("cell"), F.max("cell"))
+    )
+    return {list(checked)[place]: pair for place, *pair in ends.collect()}
+
+
+def _by_place(expressions: Iterable[str]) -> str:
+    places = defaultdict(list)
+    for place, expression in enumerate(expressions):
+        places[expression].append(str(place))
+    branches = (f"WHEN place IN ({', '.join(some)}) THEN {expression}" for expression, some in places.items())
+    return f"CASE {' '.join(branches)} END"
 
 
 def _value(cell: str, name: str, spelling: Spelling | None) -> str:

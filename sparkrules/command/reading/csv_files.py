@@ -7,6 +7,8 @@ from collections import Counter
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from pyspark.sql import functions as F
+
 from sparkrules.command.reading.conversion import TextTable
 from sparkrules.command.reading.csv_head import BOM, ENCODING_HINT, HEAD_BYTES, Head, Row, read_head
 from sparkrules.command.reading.inference import Inference
@@ -43,14 +45,15 @@ def read_csv(
         _require_same_header(cells, head)
     if head.titles:
         log.info("Skipped what stands above the header, from %r on.", " ".join(head.titles[0]).strip()[:80])
-    if head.has_empty_rows:
-        log.info("Skipped empty rows and repeats of the header.")
+    is_whole = head.is_whole and len(files) == 1
+    if head.has_empty_rows or not is_whole:
+        log.info("Any empty rows and repeats of the header are skipped.")
     kept = [*(f"_c{place}" for place in columns), *from_folders]
     frame = cells.where(_data_rows(head, source)).select(*map(spark_column, kept)).toDF(*names)
     sample = {name: [row[place] for row in head.rows] for place, name in zip(columns, names, strict=False)}
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     inference = Inference(source, sample, usual_decimal=None if head.delimiter == ";" else ".")
-    return TextTable(frame, inference, is_whole=head.is_whole and len(files) == 1)
+    return TextTable(frame, inference, is_whole)
 
 
 def _named_columns(head: Head, source: Source) -> dict[int, str]:
@@ -121,7 +124,9 @@ def _data_rows(head: Head, source: Source) -> str:
     checks[open_quote] = refuse(f"{where}near ", line, ", opens a quote that never closes.")
     skipped = _is_one_of([[], *head.titles, head.header, head.first_row_after_bom], head)
     refusals = " ".join(f"WHEN {test} THEN {refusal}" for test, refusal in checks.items())
-    return f"CASE WHEN {skipped} THEN false {refusals} ELSE true END"
+    # Always true, but opaque to the optimiser, which then runs no later filter on a header or a title. Nor
+    # does it restate this one for every renamed column, which takes minutes on a wide table.
+    return f"CASE WHEN {skipped} THEN false {refusals} ELSE spark_partition_id() >= 0 END"
 
 
 def _require_same_header(cells: DataFrame, head: Head) -> None:
@@ -134,8 +139,6 @@ def _require_same_header(cells: DataFrame, head: Head) -> None:
         f"{_is_one_of(headers, head)} AS is_header",
         f"{_is_one_of([[], *titles], head)} AS is_above",
     )
-    from pyspark.sql import functions as F
-
     firsts = marked.where("is_header OR NOT is_above").groupBy("file")
     odd = firsts.agg(F.expr("min_by(is_header, position) AS same")).where("NOT same").take(1)
     if odd:

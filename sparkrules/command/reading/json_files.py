@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from pyspark.sql.types import StringType, StructField, StructType
+
 from sparkrules.command.reading.conversion import TextTable
 from sparkrules.command.reading.inference import Inference
 from sparkrules.command.reading.names import matched_names
@@ -18,9 +20,9 @@ _SAMPLE_ROWS = 5_000
 _MALFORMED = "_malformed"
 
 
-def read_json(spark: SparkSession, pattern: str, source: Source, needs: Needs) -> TextTable:
-    from pyspark.sql.types import StringType, StructField, StructType
-
+def read_json(
+    spark: SparkSession, pattern: str, source: Source, needs: Needs, partitions: list[str]
+) -> TextTable:
     options = {**source.read_option, "columnNameOfCorruptRecord": _MALFORMED}
     if source.encoding:
         options["encoding"] = source.encoding
@@ -31,7 +33,7 @@ def read_json(spark: SparkSession, pattern: str, source: Source, needs: Needs) -
         raise InputError(f"{source.input} is empty.")
     names = matched_names([field.name for field in fields], source, needs)
     # Read as text, a column of a given type keeps every digit until it is converted.
-    typed = {*source.types, *needs.types}
+    typed = {*source.types, *needs.types, *partitions}
     fields = [
         StructField(field.name, StringType()) if name in typed else field
         for field, name in zip(fields, names, strict=True)

@@ -6,10 +6,16 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pyspark.errors import AnalysisException, ParseException
+from pyspark.sql.types import StringType, StructField, StructType
+
 from sparkrules.command.failures import spark_message
 from sparkrules.command.paths import format_of, is_delta
 from sparkrules.command.reading.conversion import convert
+from sparkrules.command.reading.csv_files import read_csv
+from sparkrules.command.reading.json_files import read_json
 from sparkrules.command.reading.names import listing, matched_names
+from sparkrules.command.reading.numbers import is_code
 from sparkrules.command.reading.request import Needs, Source
 from sparkrules.errors import InputError, suggestion
 from sparkrules.tables.files import list_files, literally
@@ -67,21 +73,15 @@ def _read_table(spark: SparkSession, source: Source) -> DataFrame:
 def _read_files(spark: SparkSession, path: str, source: Source, needs: Needs) -> DataFrame:
     pattern, files = _find(spark, path)
     file_format = source.input_format or _format(spark, path, files)
-    partitions = _text_partitions(files, needs)
+    partitions = _text_partitions(spark, pattern, files, needs)
     if file_format == "csv":
-        from sparkrules.command.reading.csv_files import read_csv
-
         declared = ", ".join(f"`{name}` string" for name in partitions)
         return convert(read_csv(spark, pattern, files, source, needs, declared), needs)
     if file_format == "json":
-        from sparkrules.command.reading.json_files import read_json
-
-        return convert(read_json(spark, pattern, source, needs), needs)
+        return convert(read_json(spark, pattern, source, needs, partitions), needs)
     reader = spark.read.format(file_format).options(**source.read_option)
     frame = reader.load(path if file_format == "delta" else pattern)
     if partitions and file_format != "delta":
-        from pyspark.sql.types import StringType, StructField, StructType
-
         fields = [StructField(f.name, StringType()) if f.name in partitions else f for f in frame.schema]
         frame = reader.schema(StructType(fields)).load(pattern)
     return _as_stored(frame, source, needs)
@@ -117,22 +117,17 @@ def _format(spark: SparkSession, path: str, files: list[str]) -> str:
     raise InputError(f"The name {path} does not tell its format. Give it, as in --input-format csv.")
 
 
-def _text_partitions(files: list[str], needs: Needs) -> list[str]:
+def _text_partitions(spark: SparkSession, pattern: str, files: list[str], needs: Needs) -> list[str]:
     """The columns of folders such as `code=007`, which Spark would turn into the number 7."""
-    folders = {pair for file in files for pair in re.findall(r"/([^/=`]+)=([^/]*)(?=/)", file)}
-    is_code = re.compile("0[0-9]+").fullmatch
-    return sorted(
-        {
-            name
-            for name, value in folders
-            if needs.types.get(name, "string" if is_code(value) else "") == "string"
-        }
-    )
+    names = set()
+    for name, value in {pair for file in files for pair in re.findall(r"/([^/=`]+)=([^/]*)(?=/)", file)}:
+        if needs.types[name] == "string" if name in needs.types else is_code(value):
+            names.add(name)
+    # Folders above the one that is read make no columns.
+    return sorted(names.intersection(spark.read.format("binaryFile").load(pattern).columns)) if names else []
 
 
 def _narrowed(frame: DataFrame, where: str) -> DataFrame:
-    from pyspark.errors import AnalysisException, ParseException
-
     try:
         narrowed = frame.where(where)
         _ = narrowed.schema  # Connect analyses lazily.
