@@ -1,0 +1,1 @@
+"""The benchmarks of sparkrules. README.md says how to run them."""
