@@ -32,7 +32,10 @@ class Literal(NamedTuple):
     codes: tuple[int, ...]
     """The last code under a threshold, the listed categories, or nothing for the null tests."""
     packed: bytes
-    """For the kernel: column, lowest code, highest code, table length, then a truth table by code."""
+    """For the kernel: column, lowest code, highest code, table length, and a truth table by code.
+
+    A table takes the place of the range, and its last entry stands for all higher codes.
+    """
 
 
 Conjunction = tuple[Literal, ...]
@@ -51,6 +54,7 @@ def literal(column: int, op: int, codes: tuple[int, ...] = ()) -> Literal:
         low = high = codes[0]
     elif op in (IN, NOT_IN):
         table = [op == NOT_IN] * (max(codes) + 2)
+        table[MISSING] = False
         for code in codes:
             table[code] = op == IN
     return Literal(column, op, codes, np.array([column, low, high, len(table), *table], np.uint16).tobytes())

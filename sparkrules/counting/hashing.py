@@ -37,23 +37,6 @@ def salted(keys: np.ndarray, salt: int) -> np.ndarray:
     return result
 
 
-@inlined
-def grow_weight(key: np.uint64, salt: int, weight: int, copies: int) -> int:
-    """The part of a merged row's weight that falls on the growing side, as if each copy threw a die."""
-    bits = mix(key ^ np.uint64(salt))
-    if copies == 1:
-        return weight * (bits < np.uint64(0xAAAAAAAAAAAAAAAA))
-    growing = total = 0
-    for copy in range(8):
-        byte = np.int64((bits >> np.uint64(8 * copy)) & np.uint64(255))
-        growing += (copy < copies) & (byte < 171)
-        total += byte
-    if copies > 8:  # The sum of eight bytes is near enough to normal.
-        deviation = (total - 1020) / 209 * np.sqrt(copies * 2 / 9)
-        growing = min(max(np.int64(copies * 2 / 3 + deviation + 0.5), 0), copies)
-    return weight if growing == copies else weight // copies * growing
-
-
 @compiled
 def first_copies(codes: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each distinct content, and each row's place among those. Equal keys are not trusted."""

@@ -10,20 +10,10 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.compiled import compiled, inlined, subroutine
-from sparkrules.counting.hashing import grow_weight
 
 ROW, WEIGHT = 0, 1
 HEADER = 4
 """The entries of a packed literal before its truth table."""
-
-
-@inlined
-def holds(packed: np.ndarray, at: int, code: int) -> bool:
-    inside = (code >= packed[at + 1]) & (code <= packed[at + 2])
-    length = np.int64(packed[at + 3])
-    if length:  # The table's last entry stands for all higher codes.
-        inside &= packed[at + HEADER + min(np.int64(code), length - 1)] != 0
-    return inside
 
 
 @inlined
@@ -40,18 +30,22 @@ def add_row(
 
 
 @subroutine
-def _filter(
-    codes: np.ndarray, picks: np.ndarray, count: int, packed: np.ndarray, at: int, out: np.ndarray
-) -> int:
-    """Copies the first `count` picks that meet one literal to `out`, which may be `picks`. No branch to guess."""
+def keep_meeting(codes: np.ndarray, picks: np.ndarray, packed: np.ndarray, at: int, out: np.ndarray) -> int:
+    """Copies the picks that meet one literal to `out`, which may be `picks`. Returns their number."""
     column, kept = packed[at], np.uint64(0)
     low, span = packed[at + 1], np.uint16(packed[at + 2] - packed[at + 1])
-    has_table = packed[at + 3] > 0
-    for i in range(count):
-        row = picks[i, ROW]
-        code = codes[np.uint64(row), column]
-        out[kept, ROW], out[kept, WEIGHT] = row, picks[i, WEIGHT]
-        kept += np.uint64(holds(packed, at, code) if has_table else np.uint16(code - low) <= span)
+    table = packed[at + HEADER : next_literal(packed, at)]
+    if len(table):
+        last = np.uint16(len(table) - 1)
+        for i in range(len(picks)):
+            row = out[kept, ROW] = picks[i, ROW]
+            out[kept, WEIGHT] = picks[i, WEIGHT]
+            kept += np.uint64(table[min(codes[np.uint64(row), column], last)])
+    else:
+        for i in range(len(picks)):
+            row = out[kept, ROW] = picks[i, ROW]
+            out[kept, WEIGHT] = picks[i, WEIGHT]
+            kept += np.uint64(np.uint16(codes[np.uint64(row), column] - low) <= span)
     return np.int64(kept)
 
 
@@ -62,7 +56,7 @@ def _cover(
     """The picks that the rule at `at` covers, and where the next rule starts."""
     literals, at = packed[at], at + 1
     for _ in range(literals):
-        picks = out[: _filter(codes, picks, len(picks), packed, at, out)]
+        picks = out[: keep_meeting(codes, picks, packed, at, out)]
         at = next_literal(packed, at)
     return picks, at
 
@@ -75,32 +69,21 @@ def covered_by(codes: np.ndarray, picks: np.ndarray, packed: np.ndarray) -> np.n
 @compiled
 def without(codes: np.ndarray, picks: np.ndarray, packed: np.ndarray, only_class: int) -> np.ndarray:
     left, scratch = np.empty_like(picks), np.empty_like(picks)
-    at = np.int64(0)
+    is_gone, at = np.zeros(len(codes), np.bool_), np.int64(0)
     while at < len(packed):
         covered, at = _cover(codes, picks, packed, at, scratch)
-        if len(covered) == 0:
-            continue
-        kept = hit = 0
-        for i in range(len(picks)):
-            row = picks[i, ROW]
-            is_covered = hit < len(covered) and covered[hit, ROW] == row
-            hit += is_covered
-            left[kept, ROW], left[kept, WEIGHT] = row, picks[i, WEIGHT]
-            kept += not is_covered or (only_class >= 0 and codes[row, -1] != only_class)
-        picks = left[:kept]
+        for i in range(len(covered)):
+            row = np.uint64(covered[i, ROW])
+            is_gone[row] |= only_class < 0 or codes[row, codes.shape[1] - 1] == only_class
+        # Copying the others pays only once a rule has taken a good part of them.
+        if 8 * len(covered) > len(picks) or at == len(packed):
+            kept = np.uint64(0)
+            for i in range(len(picks)):
+                row = left[kept, ROW] = picks[i, ROW]
+                left[kept, WEIGHT] = picks[i, WEIGHT]
+                kept += np.uint64(not is_gone[np.uint64(row)])
+            picks = left[: np.int64(kept)]
     return picks
-
-
-@compiled
-def side(keys: np.ndarray, copies: np.ndarray, picks: np.ndarray, salt: int, pruning: int) -> np.ndarray:
-    out, kept = np.empty_like(picks), np.uint64(0)
-    for i in range(len(picks)):
-        row, weight = np.uint64(picks[i, ROW]), picks[i, WEIGHT]
-        growing = grow_weight(keys[row], salt, weight, copies[row])
-        weight = weight - growing if pruning else growing
-        out[kept, ROW], out[kept, WEIGHT] = row, weight
-        kept += np.uint64(weight > 0)
-    return out[: np.int64(kept)]
 
 
 @compiled
@@ -122,7 +105,7 @@ def histograms(
                     narrowed.pop()
                     places.pop()
                 kept = np.empty_like(narrowed[-1])
-                narrowed.append(kept[: _filter(codes, narrowed[-1], len(kept), packed, at, kept)])
+                narrowed.append(kept[: keep_meeting(codes, narrowed[-1], packed, at, kept)])
                 places.append(at)
             at = next_literal(packed, at)
         covered = narrowed[literals]
@@ -141,40 +124,6 @@ def _same_literal(packed: np.ndarray, first: int, second: int) -> bool:
     while same < HEADER + packed[first + 3] and packed[first + same] == packed[second + same]:
         same += 1
     return same == HEADER + packed[first + 3]
-
-
-@compiled
-def prefixes(
-    codes: np.ndarray,
-    picks: np.ndarray,
-    keys: np.ndarray,
-    copies: np.ndarray,
-    packed: np.ndarray,
-    unless: np.ndarray,
-    target: int,
-    salt: int,
-    out: np.ndarray,
-) -> None:
-    scratch, at = np.empty_like(picks), np.int64(0)
-    for rule in range(len(out)):
-        covered, literals = picks, packed[at]
-        at += 1
-        for position in range(literals):
-            covered = scratch[: _filter(codes, covered, len(covered), packed, at, scratch)]
-            at = next_literal(packed, at)
-            if position == 0 and len(unless):  # After the first literal, far fewer rows are left to test.
-                covered = without(codes, covered, unless, np.int64(-1))
-            all_rows = positives = growing = growing_positives = 0
-            for i in range(len(covered)):
-                row, weight = np.uint64(covered[i, ROW]), covered[i, WEIGHT]
-                part = grow_weight(keys[row], salt, weight, copies[row])
-                is_positive = codes[row, codes.shape[1] - 1] == target
-                all_rows, positives = all_rows + weight, positives + weight * is_positive
-                growing, growing_positives = growing + part, growing_positives + part * is_positive
-            counts = out[rule, position]
-            counts[0, 0], counts[0, 1] = growing_positives, growing - growing_positives
-            counts[1, 0] = positives - growing_positives
-            counts[1, 1] = all_rows - growing - counts[1, 0]
 
 
 @compiled

@@ -9,8 +9,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import Conjunction
-from sparkrules.compiled import compiled
-from sparkrules.counting.kernel import ROW, WEIGHT, holds, next_literal
+from sparkrules.compiled import compiled, inlined, subroutine
+from sparkrules.counting.kernel import HEADER, ROW, WEIGHT, next_literal
 
 GAINED, SPARE, LOST, HOPELESS = range(4)
 """A row's outcome under a rule: of its class and otherwise wrong, or otherwise right too;
@@ -36,18 +36,48 @@ def near_miss_starts(layout: Layout, rules: Sequence[Conjunction]) -> np.ndarray
 def failures(packed: np.ndarray, rules: int, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per word and bin, a bit for each rule that the bin fails. Also the columns that any rule tests."""
     table = np.zeros((rules // 64 + 1, offsets[-1]), np.uint64)
+    for code in range(offsets[1]):  # The bits beyond the last rule fail on the first column.
+        table[-1, code] = ~np.uint64(0) << np.uint64(rules % 64)
     tested = np.zeros(len(offsets) - 1, np.bool_)
+    tested[0] = True
     at = 0
     for rule in range(rules):
         literals, at = packed[at], at + 1
         for _ in range(literals):
             column = packed[at]
             tested[column] = True
+            low, high, listed = packed[at + 1], packed[at + 2], packed[at + HEADER : next_literal(packed, at)]
             for code in range(offsets[column + 1] - offsets[column]):
-                if not holds(packed, at, code):
+                if not (listed[min(code, len(listed) - 1)] if len(listed) else low <= code <= high):
                     table[rule // 64, offsets[column] + code] |= _ONE << np.uint64(rule % 64)
             at = next_literal(packed, at)
     return table, np.flatnonzero(tested)
+
+
+@subroutine
+def keep_unmatched(
+    codes: np.ndarray, picks: np.ndarray, failed: np.ndarray, tested: np.ndarray, offsets: np.ndarray
+) -> int:
+    """Moves the picks that meet no rule to the front. Returns their number."""
+    kept = np.uint64(0)
+    for i in range(len(picks)):
+        row, met = picks[i, ROW], np.uint64(0)
+        for word in range(len(failed)):
+            met |= ~missed_rules(codes, np.uint64(row), failed, word, tested, offsets)
+        picks[kept, ROW], picks[kept, WEIGHT] = row, picks[i, WEIGHT]
+        kept += np.uint64(met == 0)
+    return np.int64(kept)
+
+
+@inlined
+def missed_rules(
+    codes: np.ndarray, row: np.uint64, failed: np.ndarray, word: int, tested: np.ndarray, offsets: np.ndarray
+) -> np.uint64:
+    missed = np.uint64(0)
+    for j in range(len(tested)):
+        column = np.uint64(tested[j])
+        missed |= failed[word, np.uint64(offsets[column] + codes[row, column])]
+    return missed
 
 
 @compiled
@@ -67,15 +97,9 @@ def count_list(
         row, weight = np.uint64(picks[i, ROW]), picks[i, WEIGHT]
         label = codes[row, len(offsets) - 1]
         for word in range(len(failed)):
-            missed = np.uint64(0)
-            for j in range(len(tested)):
-                column = np.uint64(tested[j])
-                missed |= failed[word, np.uint64(offsets[column] + codes[row, column])]
-            met = ~missed
+            met = ~missed_rules(codes, row, failed, word, tested, offsets)
             while met:
                 rule = 64 * word + np.int64(trailing_zeros(met))
-                if rule >= rules:
-                    break
                 covered[rule, label] += weight
                 second[i] = min(second[i], max(first[i], rule))
                 first[i] = min(first[i], rule)

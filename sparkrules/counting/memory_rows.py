@@ -9,7 +9,7 @@ import numpy as np
 
 from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import Conjunction, pack
-from sparkrules.counting import kernel, list_kernel
+from sparkrules.counting import kernel, list_kernel, split_kernel
 from sparkrules.counting.block import Block
 from sparkrules.counting.kernel import ROW, WEIGHT
 from sparkrules.counting.overlaps import Overlaps, overlaps_of
@@ -37,7 +37,9 @@ class MemoryRows(Rows):
         return self._picking(kernel.without(self._block.codes, self._picks, pack(rules), label))
 
     def side(self, salt: int, side: int) -> MemoryRows:
-        return self._picking(kernel.side(self._block.keys, self._block.copies, self._picks, salt, side))
+        return self._picking(
+            split_kernel.sides(self._block.keys, self._block.copies, self._picks, salt)[side]
+        )
 
     def by_evidence(self) -> MemoryRows:
         rows = self._picks[:, ROW]
@@ -70,9 +72,7 @@ class MemoryRows(Rows):
     ) -> np.ndarray:
         block = self._block
         out = np.zeros((len(rules), max(map(len, rules)), 2, 2), np.int64)
-        kernel.prefixes(
-            block.codes, self._picks, block.keys, block.copies, pack(rules), pack(unless), target, salt, out
-        )
+        split_kernel.prefixes(*self._tests(unless), block.keys, block.copies, pack(rules), target, salt, out)
         return out
 
     def count_near_misses(

@@ -9,6 +9,7 @@ import numpy as np
 from sparkrules.compiled import compiled
 from sparkrules.counting.hashing import first_copies, row_keys
 from sparkrules.counting.kernel import ROW, WEIGHT, sums_by
+from sparkrules.counting.list_kernel import missed_rules
 
 
 class Overlaps(NamedTuple):
@@ -53,8 +54,5 @@ def _rules_met(
         row = picks[i, ROW]
         keys[i, -1] = codes[row, -1]
         for word in range(len(failed)):
-            missed = np.uint64(0)
-            for column in tested:
-                missed |= failed[word, np.uint64(offsets[column] + codes[row, column])]
-            keys[i, word] = ~missed
+            keys[i, word] = ~missed_rules(codes, np.uint64(row), failed, word, tested, offsets)
     return keys

@@ -25,8 +25,8 @@ from sparkrules.preparation.binned_table import BinnedTable
 
 SPARE_BITS = 64
 MIN_POSITIVES = 2
-ATTEMPTS = 2
-"""One unlucky split does not end a class."""
+FIRST_ATTEMPTS = 3
+"""One unlucky split must not leave a small class without any rule."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +106,7 @@ class ClassLearner:
     def _cover(self, left: Rows) -> None:
         """Adds rules for the positives among the rows that are left."""
         lowest, failures = self._bits(self._rules, self._covered), 0
-        while failures < ATTEMPTS and len(self._rules) < self._room:
+        while failures < (1 if self._rules else FIRST_ATTEMPTS) and len(self._rules) < self._room:
             if self._everything.p - self._covered.p < MIN_POSITIVES * self._table.unit:
                 return
             self._table.progress.stage(
@@ -121,6 +121,7 @@ class ClassLearner:
                 continue
             self._trace.rule("added, and its rows removed", rule, p, n, bits)
             self._rules.append(rule)
+            failures = 0
             self._covered, lowest, left = covered, min(lowest, bits), left.without([rule])
 
     def _grow_and_prune(self, left: Rows) -> tuple[Conjunction, Counts]:

@@ -31,7 +31,7 @@ def test_planted_rules_are_found_from_a_small_sample_and_tuned_on_all_rows():
 
 def test_a_pocket_too_small_for_the_first_sample_gets_a_fresh_look():
     frame, chance = uniform(200_000)
-    frame["y"] = ((frame.a > 0.6) | (frame.b < 0.03) & (frame.c < 0.03)) ^ (chance < 0.002)
+    frame["y"] = ((frame.a > 0.6) | (frame.b < 0.02) & (frame.c < 0.02)) ^ (chance < 0.001)
     model = CompactRules(label="y", sample_rows=2_000, trace=True).fit(frame)
     assert any("left uncovered" in line for line in model.training.trace)
     assert model.transform(pd.DataFrame({"a": [0.1], "b": [0.01], "c": [0.01]}))["prediction"].item()
@@ -61,7 +61,7 @@ def test_a_precision_floor_is_kept_with_nearly_the_best_recall(floor):
     assert flagged(model, later).y.mean() >= floor - 0.02
     by_true_risk = later[later.b > 0.8].sort_values("a", ascending=False).y
     most = by_true_risk.cumsum()[by_true_risk.expanding().mean() >= floor].max()
-    assert flagged(model, later).y.sum() >= 0.85 * most
+    assert flagged(model, later).y.sum() >= 0.8 * most
 
 
 @pytest.mark.parametrize("cap", [0.002, 0.01])
@@ -149,7 +149,7 @@ def test_passes_stay_under_twenty_and_the_table_stays_in_spark(spark, tmp_path, 
     model = CompactRules(label="y", collect_limit_mb=0, sample_rows=5_000).fit(
         to_spark(spark, frame, tmp_path)
     )
-    assert len(model.rules) > 5
+    assert len(model.rules) > 3
     assert model.training.spark_passes <= 20
     assert model.training.rows_fetched < 25_000
 

@@ -9,7 +9,7 @@ import numpy as np
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, LAST_CODE, NOT_IN
 from sparkrules.compiled import compiled, inlined, subroutine
 from sparkrules.counting.hashing import mix
-from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, LITERAL_WIDTH, OP, cost_of, meets
+from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, LITERAL_WIDTH, OP, cost_of
 
 # The entries of `Draft.state`.
 RULES, ERRORS = range(2)
@@ -125,8 +125,7 @@ def _mark_misses(codes: np.ndarray, test: np.ndarray, mark: int, misses: np.ndar
         for row in range(len(codes)):
             misses[row] += mark if (fails[row] != is_in) | (codes[row] == zero) else zero
         return
-    low = np.uint16(test[CODES] + 1 if op == ABOVE else op != IS_NULL)
-    high = np.uint16(test[CODES] if op == AT_MOST else 0 if op == IS_NULL else LAST_CODE)
+    low, high = _range_of(test)
     for row in range(len(codes)):
         misses[row] += mark if (codes[row] < low) | (codes[row] > high) else zero
 
@@ -205,10 +204,26 @@ def remove(space: Space, draft: Draft, position: int) -> np.ndarray:
 def keep_rows(by_column: np.ndarray, rows: np.ndarray, test: np.ndarray, out: np.ndarray) -> int:
     """Copies the rows that meet a literal to `out`, which may be `rows`. Returns their number."""
     codes, kept, op = by_column[test[COLUMN]], np.uint64(0), test[OP]
-    low, span = np.uint16(test[CODES] + 1 if op == ABOVE else 1), np.uint16(test[CODES] - 1)
-    span = np.uint16(LAST_CODE - low) if op == ABOVE else span
-    for i in range(len(rows)):
-        code = codes[np.uint32(rows[i])]
-        out[kept] = rows[i]
-        kept += np.uint64(np.uint16(code - low) <= span if op <= ABOVE else meets(test, code))
+    if op in (IN, NOT_IN):
+        is_in, count = op == IN, test[COUNT]
+        for i in range(len(rows)):
+            code, is_listed = codes[np.uint32(rows[i])], False
+            for place in range(CODES, CODES + count):
+                is_listed |= test[place] == code
+            out[kept] = rows[i]
+            kept += np.uint64((is_listed == is_in) & (code != 0))
+    else:
+        low, high = _range_of(test)
+        for i in range(len(rows)):
+            code = codes[np.uint32(rows[i])]
+            out[kept] = rows[i]
+            kept += np.uint64((code >= low) & (code <= high))
     return np.int64(kept)
+
+
+@subroutine
+def _range_of(test: np.ndarray) -> tuple[np.uint16, np.uint16]:
+    """The lowest and highest code that meet a threshold or a null test."""
+    op = test[OP]
+    low = test[CODES] + 1 if op == ABOVE else np.int64(op != IS_NULL)
+    return np.uint16(low), np.uint16(test[CODES] if op == AT_MOST else 0 if op == IS_NULL else LAST_CODE)
