@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import fields, replace
@@ -111,10 +110,12 @@ def _source_of(df: Any) -> str:
     if not is_spark(df):
         return "a pandas DataFrame"
     try:
-        folders = sorted({path.rpartition("/")[0] for path in df.inputFiles()})
+        files = sorted(df.inputFiles())
     except Exception:  # Some catalogs forbid listing files; the rules do not depend on it.
-        folders = []
-    return os.path.commonprefix(folders) or "a Spark DataFrame"
+        files = []
+    if len(files) > 1:
+        return f"{len(files):,} files, from {files[0]} to {files[-1]}"
+    return files[0] if files else "a Spark DataFrame"
 
 
 def _as_json(value: Any) -> Any:

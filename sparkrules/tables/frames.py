@@ -68,7 +68,7 @@ def standardize(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     if is_supported(column_type) and values.type != arrow_type(column_type):
         # Spark keeps microseconds, so finer timestamps are cut to agree with it.
         values = pc.cast(values, options=pc.CastOptions(arrow_type(column_type), allow_time_truncate=True))
-    if pa.types.is_floating(values.type) and (is_nan := pc.is_nan(values)).true_count:
+    if pa.types.is_floating(values.type) and pc.any(is_nan := pc.is_nan(values)).as_py():
         values = pc.if_else(is_nan, None, values)
     return values
 
