@@ -28,7 +28,7 @@ def count_literals(df: Any, *, under: str | Rule | None = None, **options: Any) 
     """Every candidate literal's coverage per class, in the same kind of frame as `df`.
 
     The columns are `column`, `op`, `value` (as text), `label`, `p` and `n`. `under` is a rule, or conditions
-    such as `"x > 3 and c == 'a'"`, whose rows alone are counted. `options` are a learner's: `label` is needed.
+    such as `"x > 3 and c == 'a'"`, whose rows alone are counted. `options` are those of a learner.
     """
     chosen = Options(**options)
     rows = df if under is None else narrowed(df, _model_of(under, df), covered=True)
@@ -59,7 +59,7 @@ def _counts(table: BinnedTable) -> pd.DataFrame:
     has_missing = candidates.column[(candidates.op == IS_NULL) & covered.any(axis=1)]
     is_idle = np.isin(candidates.op, (IS_NULL, NOT_NULL)) & ~np.isin(candidates.column, has_missing)
     shown = np.flatnonzero(covered.any(axis=1) & ~is_idle)
-    tests = [table.binning.conditions((candidates[index],))[0] for index in shown]
+    tests = [table.binning.conditions((candidates[index],))[0] for index in shown.tolist()]
     words = [(test.column, test.op, plain_text(test.values[0]) if test.values else None) for test in tests]
     p = covered[shown, : len(labels)]
     n = covered[shown].sum(axis=1, keepdims=True) - p

@@ -39,7 +39,7 @@ def salted(keys: np.ndarray, salt: int) -> np.ndarray:
 
 @compiled
 def first_copies(codes: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first row of each distinct content, and each row's place among those. Equal keys are not trusted."""
+    """The first row of each content, and each row's place among those. Equal keys are not trusted."""
     size = 16
     while size < 2 * len(keys):
         size *= 2

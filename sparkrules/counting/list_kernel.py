@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import Conjunction
@@ -17,6 +18,7 @@ GAINED, SPARE, LOST, HOPELESS = range(4)
 of another class and otherwise right, or otherwise wrong too."""
 
 _ONE = np.uint64(1)
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def near_miss_starts(layout: Layout, rules: Sequence[Conjunction]) -> np.ndarray:

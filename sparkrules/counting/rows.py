@@ -29,13 +29,13 @@ class AsList(NamedTuple):
 
     default: int
     counts_as: np.ndarray
-    """Per class, the prediction that is right for it: with a target, all other classes count as the default."""
+    """Per class, the prediction that is right for it. With a target, the default is for all others."""
     factors: np.ndarray
     """Per class, what its weights are multiplied by in the histograms. Empty for none."""
 
 
 class NearMisses(NamedTuple):
-    """For each rule and column, a histogram of the rows that meet the rule's literals on all other columns."""
+    """For each rule and column, a histogram of the rows that meet the rule on all other columns."""
 
     histograms: np.ndarray
     """By `[bin, outcome]`, placed as `near_miss_starts` says; see `list_kernel` for the outcomes."""
@@ -64,7 +64,7 @@ class Rows(ABC):
 
     @abstractmethod
     def count_literals(self, rules: Sequence[Conjunction] = ((),), target: int | None = None) -> np.ndarray:
-        """The histogram under each rule, by `[rule, bin, class]`; with a target, the classes are it and the rest."""
+        """A histogram under each rule, by `[rule, bin, class]`, or `[rule, bin, target or rest]`."""
 
     @abstractmethod
     def count_rules(self, rules: Sequence[Conjunction]) -> ListCounts:
@@ -98,7 +98,7 @@ class Rows(ABC):
 
     @abstractmethod
     def sample(self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = ()) -> Sample:
-        """At most `quotas[class, covered by any rule]` distinct rows of each stratum, each with all its copies."""
+        """At most `quotas[class, covered by any rule]` distinct rows, each with all its copies."""
 
 
 class Sample(NamedTuple):

@@ -19,7 +19,7 @@ from sparkrules.progress import Progress
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-Batches = Iterable[pa.RecordBatch]
+Batches = Iterator[pa.RecordBatch]
 Merge = Callable[[Any, Any], Any]
 _ANSWER = "answer binary, size long"
 _FAN_IN = 32
@@ -41,7 +41,7 @@ class SparkJobs:
             yield
         except Exception as error:
             if missing := re.search(r"ModuleNotFoundError: No module named '(\w+)", str(error)):
-                advice = "Install sparkrules-learn and its dependencies on every node, or ship them with --archives."
+                advice = "Install sparkrules-learn on every node, or ship an environment with --archives."
                 raise InputError(
                     f"The executors cannot import the package {missing[1]!r}. {advice}"
                 ) from error
@@ -57,7 +57,7 @@ class SparkJobs:
         merge: Merge,
         to_driver: int,
     ) -> Any:
-        """Merges what `answer` yields for each partition, in a tree whose last `to_driver` parts reach the driver.
+        """Merges what `answer` yields for each partition, in a tree that ends in `to_driver` parts.
 
         None if nothing was yielded.
         """
@@ -72,7 +72,7 @@ class SparkJobs:
         return reduce(merge, (_load(*part) for part in parts)) if parts else None
 
     def keep(self, frame: DataFrame) -> DataFrame | None:
-        """The frame, stored so that passes need not compute it again. None if there is nowhere to store it."""
+        """The frame, stored so that passes need not compute it again. None if that is impossible."""
         try:
             kept = frame.persist()
             self._releases[id(kept)] = kept.unpersist

@@ -71,7 +71,7 @@ class SparkRows(Rows):
         return sample
 
     def _narrowed(self, method: str, *arguments: Any) -> Rows:
-        selection = (*self._selection, methodcaller(method, *arguments))
+        selection: Selection = (*self._selection, methodcaller(method, *arguments))
         if self._store.fits_on_driver(selection):
             return self._store.fetch(selection)
         return SparkRows(self._store, selection)

@@ -86,7 +86,7 @@ class SparkStore:
         return MemoryRows(self.format.layout, block)
 
     def eliminate(self, selection: Selection) -> None:
-        """Derives a DataFrame of the selected rows, once they have halved. Its plan is always one filter deep."""
+        """Derives a DataFrame of the selected rows, once they have halved. It is always one filter deep."""
         if not self._can_keep or 2 * self._estimate(selection) > self._estimate(
             self._nearest(selection).selection
         ):

@@ -100,9 +100,8 @@ def _notes_on_classes(table: BinnedTable, found: RuleList) -> list[str]:
         return []
     more = f" and {len(unpredicted) - _CLASSES_NAMED} more" if len(unpredicted) > _CLASSES_NAMED else ""
     return [
-        f"No rule was found for {', '.join(unpredicted[:_CLASSES_NAMED])}{more}: within the limits given, the "
-        "evidence shows no group of rows good enough for one. For a rare class, give CompactRules a target "
-        "with min_precision or max_alert_rate, or a class_weight."
+        f"No rule was found for {', '.join(unpredicted[:_CLASSES_NAMED])}{more}. For a rare class, give "
+        "CompactRules a target with min_precision or max_alert_rate, or a class_weight."
     ]
 
 

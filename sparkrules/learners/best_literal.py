@@ -196,7 +196,7 @@ def _insertion_sort(codes: np.ndarray) -> None:
 
 @compiled
 def roundest_in_gap(histogram: np.ndarray, flags: np.ndarray, op: int, code: int) -> int:
-    """Of the thresholds that divide one column's counted rows as `code` does, the roundest and most central."""
+    """Of the thresholds that divide one column's rows as `code` does, the roundest and most central."""
     first = last = code
     while first > 1 and _is_empty(histogram, first):
         first -= 1

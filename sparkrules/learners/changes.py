@@ -29,7 +29,7 @@ def best_replacements(
     goal: np.ndarray,
     thresholds_only: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each literal the best one on the same column, and its gain: 0 for a rounder threshold, -1 for no change.
+    """For each literal the best on its column, and the gain: 0 for a rounder threshold, -1 for no change.
 
     Last comes the weight that each change adds to the rule.
     """
@@ -113,7 +113,7 @@ def _roundest_above(
 
 @compiled
 def present_score(p: int, n: int, goal: np.ndarray) -> float:
-    """A rule outside the goal's bounds is worth nothing, so that any change that brings it inside is a gain."""
+    """A rule outside the goal's bounds is worth nothing, so any change that brings it inside gains."""
     score = score_of(p, n, 0.0, as_aim(goal), 0.0)
     return min(0.0, (p - goal[PRICE] * n) / goal[UNIT]) if score == -np.inf else score
 

@@ -1,4 +1,4 @@
-"""Literals as compiled code changes them: each a row of integers, a rule a matrix, a list an array of those."""
+"""Literals as compiled code changes them: each is a row of integers, and a rule is a matrix."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""RIPPER (Cohen, 1995): grow a rule on two thirds of the rows, prune it on the rest, stop by description length."""
+"""RIPPER (Cohen, 1995): grow a rule on two thirds of the rows, prune it on the rest, and repeat."""
 
 from __future__ import annotations
 
@@ -206,8 +206,10 @@ class ClassLearner:
         unit, (positives, negatives) = self._table.unit, self._everything
         theory = sum(rule_bits(sum(len(test.codes) or 1 for test in rule), self._possible) for rule in rules)
         inside = covered.p + covered.n
-        counts = inside, positives + negatives - inside, covered.n, positives - covered.p
-        return theory + exception_bits(*(count / unit for count in counts), self._share)
+        outside, missed = positives + negatives - inside, positives - covered.p
+        return theory + exception_bits(
+            inside / unit, outside / unit, covered.n / unit, missed / unit, self._share
+        )
 
     def _trace_step(self, histogram: np.ndarray, rule: Conjunction, counts: Counts, gain: float) -> None:
         unit, before = self._table.unit, histogram[: self._table.binning.layout.offsets[1]].sum(axis=0)

@@ -48,14 +48,14 @@ def tidy(
     recounts: int = 3,
     keep_default_rules: bool = False,
 ) -> RuleList:
-    """Drops rules that decide too few rows or are unsound, and settles the default. The result has its counts."""
+    """Drops rules that decide too few rows or are unsound, settles the default, and adds the counts."""
     for rounds_left in range(recounts, -1, -1):
         counts = found.counted(table)
         decided, labels = counts.decided[:-1], np.array(found.labels, int)
         stays = (decided.sum(axis=1) >= max(table.min_weight, 1)) & is_sound(decided * class_weights, labels)
         if stays.all():
             break
-        # Dropping a rule hands its rows to later ones, which must be checked again. Cutting the list does not.
+        # Dropping a rule hands its rows to later ones, which need a recount. Cutting the list does not.
         length = int(stays.argmin())
         is_tail = not stays[length:].any()
         found = (

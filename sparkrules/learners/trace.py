@@ -40,7 +40,8 @@ class Trace:
         coverage = self._candidates.coverage(histogram)
         scores = score(coverage)
         for index in np.argsort(-scores, kind="stable")[:CANDIDATES_SHOWN]:
-            self.rule("    candidate", (self._candidates[index],), *coverage[index], scores[index])
+            p, n = coverage[index]
+            self.rule("    candidate", (self._candidates[index],), p, n, scores[index])
 
     def words(self, rule: Conjunction) -> str:
         return " AND ".join(map(str, self._table.binning.conditions(rule))) or "(every row)"

@@ -27,7 +27,7 @@ class Change(NamedTuple):
     rule: Conjunction | None
     """None deletes it."""
     widening: float = 0
-    """The weight of the rows whose prediction becomes the rule's, less those whose prediction no longer is."""
+    """The weight of the rows that the rule gains, less that of the rows it gives up."""
 
 
 class Replacements(NamedTuple):
@@ -60,7 +60,7 @@ class Tuner:
     passes_left: int
 
     def tune(self, measured: Measured, spare_passes: int = 0) -> Measured:
-        """Changes made together may interfere. If the list gets worse, only the better half is tried again."""
+        """Changes made together may interfere. If the list gets worse, their better half is tried."""
         changes = self.changes(measured)
         worth_a_pass = 0.0
         while self.passes_left > spare_passes and changes and self._gain(changes) >= worth_a_pass:
@@ -106,8 +106,8 @@ class Tuner:
         replacements = self.replacements(measured, self.goal, thresholds_only=True)
         gains = replacements.gains
         return [
-            replacing(measured.found, position, np.flatnonzero(gains[position] >= 0), replacements)
-            for position in np.flatnonzero((gains >= 0).any(axis=1))
+            replacing(measured.found, position, np.flatnonzero(gains[position] >= 0).tolist(), replacements)
+            for position in np.flatnonzero((gains >= 0).any(axis=1)).tolist()
         ]
 
     def replacements(self, measured: Measured, aim: np.ndarray, thresholds_only: bool) -> Replacements:

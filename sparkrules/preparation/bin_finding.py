@@ -37,7 +37,7 @@ class Source(Protocol):
 
 
 def sample_for_bins(source: Source, columns: int, seed: int) -> RawRows:
-    """A small table whole. Of a large one, equally many rows of each class, so that a rare class is all there."""
+    """A small table whole. Of a large one equally many rows of each class, so a rare one is all there."""
     sizes = source.tally.rows
     budget = max(min(_MOST_ROWS, _MOST_VALUES // columns), _FEWEST_ROWS)
     if sizes.sum() <= budget:

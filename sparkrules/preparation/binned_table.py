@@ -59,7 +59,7 @@ class BinnedTable:
 
     @cached_property
     def unit(self) -> float:
-        """The mean weight of a sought row. Weights say how much rows matter, so their scale adds no evidence."""
+        """The mean weight of a sought row, so that the scale of the weights adds no evidence."""
         return float(self.totals[self.is_sought].sum() / self.tally.rows[self.is_sought].sum())
 
     @cached_property

@@ -29,7 +29,7 @@ def leak_notes(binning: Binning, sample: Block) -> list[str]:
     most = histogram.max(axis=1)
     errors = totals.sum() - np.add.reduceat(most, offsets[:-1])
     notes = []
-    for position in np.flatnonzero(errors <= _SHARE_OF_ERRORS_LEFT * errors_without):
+    for position in np.flatnonzero(errors <= _SHARE_OF_ERRORS_LEFT * errors_without).tolist():
         column, bins = binning.columns[position], slice(offsets[position], offsets[position + 1])
         predictions = histogram[bins][most[bins] > 0].argmax(axis=1)
         is_ordered = isinstance(column, OrderedBins)

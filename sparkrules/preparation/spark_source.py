@@ -101,7 +101,8 @@ class SparkSource:
 
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
         columns, rows = self._columns, int(self.tally.rows.sum())
-        frame, extras = self._usable, ("weights",) if columns.weight is not None else ()
+        frame = self._usable
+        extras: tuple[str, ...] = () if columns.weight is None else ("weights",)
         if columns.group is not None:
             group, extras = self._alias[columns.group], ("weights", "evidence")
             # Rows without a group are spread out, or one task would get them all.

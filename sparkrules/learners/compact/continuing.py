@@ -34,8 +34,8 @@ def continue_from(
         else kept.classes[class_position(kept.classes, options.target, "target")]
     )
     if not left or (target is not None and (target not in left or len(left) == 1)):
-        notes = ("The rules of start_from leave no rows to tell apart, so none is added.",)
-        return replace(kept, training=replace(record, rows=rows, notes=notes))
+        note = "The rules of start_from leave no rows to tell apart, so none is added."
+        return replace(kept, training=replace(record, rows=rows, notes=(note,)))
 
     more = fit(narrowed(df, kept, covered=False), **_options_for_the_rest(options, kept, target, rows))
     assert more.training is not None

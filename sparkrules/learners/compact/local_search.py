@@ -1,4 +1,4 @@
-"""Iterated local search on the whole list: break a part of it, repair the errors, keep the result if it is better."""
+"""Iterated local search on the whole list: break a part, repair the errors, keep what is better."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ def _break_and_repair(space: Space, draft: Draft, before: Draft) -> None:
 
 @subroutine
 def _mend(space: Space, draft: Draft, row: int, allowance: float) -> None:
-    """Tries to put a row right: by a new rule, by widening its class's nearest rule, or by narrowing its present one."""
+    """Tries to put a row right: by a new rule, by widening the nearest, or by narrowing its own."""
     way, deciding = random_below(space.state, 4), np.int64(draft.first[row])
     label, nearest = np.int64(space.labels[row]), _nearest_rule(space, draft, row)
     if deciding < draft.state[RULES] and (way == 0 or not space.may_predict[label]):
@@ -140,7 +140,7 @@ def _add_rule(space: Space, draft: Draft, label: int, seed_row: int, position: i
 
 @subroutine
 def _place(space: Space, draft: Draft, rule: np.ndarray, position: int, needed: float) -> bool:
-    """Polishes a rule and inserts it if it is worth more than `needed`. The rule it takes most from adapts."""
+    """Polishes a rule and inserts it if worth more than `needed`. The rule it takes most from adapts."""
     if rule[-1, LENGTH] == 0:
         return False
     position, worth = polish(space, draft, rule, position)
@@ -193,7 +193,7 @@ def _wrong_row(space: Space, draft: Draft, before: Draft, which: int, label: int
 
 @subroutine
 def _nearest_rule(space: Space, draft: Draft, row: int) -> int:
-    """The rule of the row's class with the fewest literals that it fails, ties by chance. -1 if there is none."""
+    """The rule of the row's class that it fails in the fewest literals, ties by chance. Else -1."""
     best, fewest = -1, 1 << 30
     for position in range(draft.state[RULES]):
         if draft.labels[position] == space.labels[row]:

@@ -42,7 +42,7 @@ def drop_literal(rule: np.ndarray, place: int) -> None:
 
 @subroutine
 def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: int) -> None:
-    """Adds literals by FOIL gain, each covering the seed row if there is one, and keeps the best run of them."""
+    """Adds literals by FOIL gain, each covering any seed row, and keeps the best run of them."""
     label, weights, offsets = rule[-1, LABEL], space.weights, space.offsets
     positives, negatives = _contested(
         space, draft, near_rows(space.by_column, rule, np.int64(0))[0], label, position
@@ -102,7 +102,7 @@ def _weight_of(weights: np.ndarray, rows: np.ndarray) -> int:
 
 @subroutine
 def _add_some(space: Space, histogram: np.ndarray, rows: np.ndarray, slot: int) -> None:
-    """Of many rows every few: the first literals of a rule are plain to see, and polishing counts them all."""
+    """Of many rows, every few: a rule's first literals are plain to see, and polishing counts all."""
     stride = len(rows) // _ROWS_PER_GROWING_STEP + 1
     codes, offsets, weights = space.codes, space.offsets, space.weights
     for i in range(random_below(space.state, stride), len(rows), stride):
@@ -112,7 +112,7 @@ def _add_some(space: Space, histogram: np.ndarray, rows: np.ndarray, slot: int) 
 
 @subroutine
 def polish(space: Space, draft: Draft, rule: np.ndarray, position: int) -> tuple[int, float]:
-    """Drops, replaces or adds a literal while that gains. Returns the rule's best position and its worth there."""
+    """Drops, replaces or adds a literal while that gains. Returns the rule's best position and worth."""
     for steps_left in range(_POLISHING_STEPS, -1, -1):
         rows, misses = near_rows(space.by_column, rule, np.int64(1))
         position = _best_position(space, draft, rows, misses, rule[-1, LABEL], position)

@@ -17,7 +17,7 @@ _SMALL_MOVES = 0.5
 
 class Refiner(Tuner):
     def changes(self, measured: Measured) -> list[Change]:
-        """One change for each rule. Its thresholds may all move at once if they move little, and so hardly interfere."""
+        """One change for each rule. Thresholds that move little hardly interfere, so those go together."""
         replacements = self.replacements(measured, self.goal, thresholds_only=False)
         changes, sharing_rule_deleted = [], False
         for position, rule in enumerate(measured.found.rules):

@@ -77,7 +77,7 @@ class WeightedSample:
         return self._count(self.block, found.rules).decided / _ONE_PIECE
 
     def beats_chance(self, found: RuleList) -> bool:
-        """A tiny table proves nothing, but a very short list that makes no error on it is still the answer."""
+        """A tiny table proves nothing, but a very short list without an error is still the answer."""
         decided = self.decided(found)
         errors = decided.sum() - decided[np.arange(len(decided)), [*found.labels, found.default]].sum()
         totals = decided.sum(axis=0)
