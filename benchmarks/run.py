@@ -98,9 +98,9 @@ class Run:
 
     def fit_in_spark(self, table: Planted, learner: str = "compact", **options: Any) -> SparkFit:
         """Timed from Parquet, binning included, in a warm JVM. Suites that ask for the same fit share it."""
-        if not any(learner == fitted for _, fitted, _ in self._fits):
-            # With nothing counted on the driver, the executors load every kernel too.
-            make_learner(learner, collect_limit_mb=0, max_rules=2).fit(self.read(self.warm_up_table))
+        if not self._fits:
+            # With nothing counted on the driver, the executors load their kernels too.
+            make_learner("compact", collect_limit_mb=0).fit(self.read(self.warm_up_table))
         key = table, learner, frozenset(options.items())
         if key not in self._fits:
             frame = self.read(table)
