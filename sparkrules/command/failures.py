@@ -30,12 +30,17 @@ class GateFailed(Exception):
 
 def describe(error: BaseException) -> tuple[int, str]:
     """The exit code and the last line of a command that ended with this error."""
-    if isinstance(error, KeyboardInterrupt | click.Abort):
+    if _was_interrupted(error):
         return INTERRUPTED, "Interrupted."
     if isinstance(error, GateFailed):
         return GATE_FAILED, _one_line(f"Failed: {error}")
     code, message = _cause(error)
     return code, _one_line(f"Error: {message}")
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """Cleaning up after Ctrl-C can fail in turn."""
+    return isinstance(error, KeyboardInterrupt) or (error is not None and _was_interrupted(error.__context__))
 
 
 def _cause(error: BaseException) -> tuple[int, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -13,6 +14,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from itertools import accumulate, chain
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING
 
 from sparkrules.command.reading.request import Source
@@ -59,29 +61,44 @@ def spark_session(
     from pyspark.sql import SparkSession
 
     with ExitStack() as stack:
+        if not cluster.verbose:
+            stack.enter_context(_no_logged_stack_traces())
         spark = SparkSession.getActiveSession()
         if spark is None and "DATABRICKS_RUNTIME_VERSION" in os.environ:
             spark = SparkSession.builder.getOrCreate()
         if spark is None:
-            spark = _start(cluster, source, writes_table)
+            with _own_interrupt_handler():
+                spark = _start(cluster, source, writes_table)
             stack.callback(_stop, spark)
         else:
             stack.enter_context(_settings(spark, cluster.spark_conf))
         if source.encoding and spark.conf.isModifiable("spark.sql.legacy.javaCharsets"):
             stack.enter_context(_settings(spark, {"spark.sql.legacy.javaCharsets": "true"}))
-        for logger in map(logging.getLogger, _existing_failure_loggers(cluster)):
-            logger.disabled = True
-            stack.callback(setattr, logger, "disabled", False)
         yield spark
 
 
-def _existing_failure_loggers(cluster: Cluster) -> tuple[str, ...]:
-    """Creates them through PySpark, which expects its own class of logger under these names."""
-    if cluster.verbose or find_spec("pyspark.logger") is None:
-        return ()
-    from pyspark.logger import PySparkLogger
+@contextmanager
+def _own_interrupt_handler() -> Iterator[None]:
+    """PySpark installs one for Ctrl-C that calls the JVM in the middle of another call, and fails."""
+    handler = signal.getsignal(signal.SIGINT)
+    yield
+    if handler is not None and current_thread() is main_thread():
+        signal.signal(signal.SIGINT, handler)
 
-    return tuple(PySparkLogger.getLogger(name).name for name in _FAILURE_LOGGERS)
+
+@contextmanager
+def _no_logged_stack_traces() -> Iterator[None]:
+    with ExitStack() as stack:
+        # py4j logs a lost connection, which Python prints if nothing handles it.
+        logging.root.addHandler(silence := logging.NullHandler())
+        stack.callback(logging.root.removeHandler, silence)
+        if find_spec("pyspark.logger"):
+            from pyspark.logger import PySparkLogger
+
+            for logger in map(PySparkLogger.getLogger, _FAILURE_LOGGERS):
+                stack.callback(setattr, logger, "disabled", logger.disabled)
+                logger.disabled = True
+        yield
 
 
 @contextmanager

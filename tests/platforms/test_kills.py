@@ -113,6 +113,25 @@ def test_a_killed_predict_leaves_the_old_rows_or_all_new_ones(work, name, overwr
     assert list((work / "results").iterdir()) == [path]
 
 
+def test_ctrl_c_in_a_write_gets_one_line_and_leaves_no_output(work):
+    slow = "java_method('java.lang.Thread', 'sleep', CAST(km AS bigint)) IS NOT NULL"
+    arguments = ["predict", "orders", "--model", "rules.txt", "--output", "results/scored", "--where", slow]
+    process = subprocess.Popen(
+        [*COMMAND, *arguments],
+        cwd=work,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs ignore it.
+    )
+    while process.poll() is None and not any((work / "results").rglob("_temporary")):
+        time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGINT)
+    errors = process.communicate(timeout=TIMEOUT_SECONDS)[1]
+    assert (process.returncode, errors.strip()) == (130, "Interrupted.")
+    assert not (work / "results" / "scored").exists()
+
+
 def test_a_row_that_fails_inside_spark_gets_one_line_and_no_log(work):
     (work / "bad.csv").write_text("kg,day\n1,2024-02-30\n")
     arguments = ["predict", "bad.csv", "--model", "rules.txt", "--output", "out", "--types", "day=date"]
