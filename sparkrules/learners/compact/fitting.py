@@ -101,7 +101,7 @@ class Fit:
         refiner = Refiner(table, self._trace, objective.rows, aim, np.empty(0), factors, self._passes)
         measured = refiner.measure(found)
         weights = measured.counts.decided.sum(axis=0) * objective.factors / objective.unit
-        refiner.costs = objective.costs(
+        refiner.costs = max(1, (1 + price) / 2) * objective.costs(
             refiner.errors(measured), (weights * np.where(table.is_sought, 1, price)).sum()
         )
         return refiner, measured

@@ -1,25 +1,27 @@
 """The most recall of the target that a precision floor and a cap on alerts allow.
 
-Both come down to a price for a false alert. The search runs at the price where the last row flagged just
-keeps the limits. On all rows the price then falls, and rules widen, until a limit is really reached.
+Both come down to a price for a false alert. The search runs somewhat under the price that just keeps
+the limits. On all rows, rules then widen or narrow until a limit is exactly reached.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from sparkrules.counting.list_kernel import GAINED, LOST
-from sparkrules.learners.best_literal import FLOOR, MAX_WEIGHT, PRICE
+from sparkrules.learners.best_literal import FLOOR, MAX_WEIGHT, PRICE, UNIT
 from sparkrules.learners.compact.refinement import Refiner
 from sparkrules.learners.options import CompactOptions
 from sparkrules.learners.tuning import Change, Measured, changed
 from sparkrules.preparation.binned_table import BinnedTable
 
 _HIGHEST_PRICE = 100.0
+_DISCOUNT = 0.5
+_STANDARD_ERRORS = 3
 _LEAST_LIFT = 2
 """Rows are never flagged for less than this many times the table's odds."""
 
@@ -39,9 +41,15 @@ class OperatingPoint:
         return OperatingPoint(table, floor or 0.0, 1.0 if cap is None else cap)
 
     def search_price(self, flagged_share: Callable[[float], float]) -> float:
-        """`flagged_share` tries a price on the sample."""
-        lowest = max(self._lowest_price, min(self.floor / max(1 - self.floor, 1e-9), _HIGHEST_PRICE))
-        return lowest if self.cap >= 1 else _highest_price_over(self.cap, flagged_share, lowest, steps=6)
+        """`flagged_share` tries a price on the sample.
+
+        The limits bind whole rules, so their last rows may be worse. And at the very price where a good
+        rule breaks even, the search would only carve noise out of it.
+        """
+        price = max(self._lowest_price, min(self.floor / max(1 - self.floor, 1e-9), _HIGHEST_PRICE))
+        if self.cap < 1:
+            price = _highest_price_over(self.cap, flagged_share, price, steps=6)
+        return max(price * _DISCOUNT, self._lowest_price)
 
     def is_sound(self, decided: np.ndarray, labels: np.ndarray) -> np.ndarray:
         flagged = decided.sum(axis=1)
@@ -66,46 +74,70 @@ class OperatingPoint:
         return int(decided[self.is_sound(decided, np.array(measured.found.labels)), self.table.target].sum())
 
     def _changes(self, refiner: Refiner, measured: Measured) -> list[Change]:
-        scale = refiner.factors if len(refiner.factors) else np.ones(self.table.binning.classes)
-        decided = measured.counts.decided * scale
-        room = self.cap * decided.sum() - decided[:-1].sum()
-        precision = decided[:-1, self.table.target] / np.maximum(decided[:-1].sum(axis=1), 1)
-        outcomes = [refiner.outcomes(measured, position) for position in range(len(precision))]
-
-        def options_at(price: float, positions: range, max_weight: float = np.inf) -> list[list[Change]]:
-            aim = refiner.goal.copy()
-            aim[PRICE], aim[FLOOR], aim[MAX_WEIGHT] = price, self.floor, max_weight
-            replacements = refiner.replacements(measured, aim, thresholds_only=False)
-            return [refiner.options(measured, at, replacements, aim, outcomes[at]) for at in positions]
-
-        def changes_at(price: float) -> dict[int, Change]:
-            # Less than a condition's cost may be chance, and a rule under the floor has no choice.
-            best = [
-                max(options, key=lambda change: change.gain)
-                for options in options_at(price, range(len(precision)))
-            ]
-            needed = np.where(precision < self.floor, -np.inf, refiner.costs.mean())
-            return {change.position: change for change in best if change.gain > needed[change.position]}
-
-        def widening(changes: dict[int, Change]) -> float:
-            return sum(change.widening for change in changes.values())
-
-        price = self._lowest_price
-        if self.cap < 1:
-            price = _highest_price_over(room, lambda price: widening(changes_at(price)), price, steps=10)
-        changes = changes_at(price)
-        # The rest of the excess comes out of the rules that would widen, then out of the least precise.
-        for position in sorted(range(len(precision)), key=lambda at: (at not in changes, precision[at])):
-            if self.cap >= 1 or widening(changes) <= room:
+        """One change per rule, at the lowest price that the cap allows."""
+        choices = _Choices(refiner, measured, self.floor)
+        if self.cap >= 1:
+            return list(choices.at(self._lowest_price).values())
+        room = self.cap * choices.total - choices.flagged
+        price = _highest_price_over(
+            room, lambda price: _widening(choices.at(price)), self._lowest_price, steps=10
+        )
+        changes = choices.at(price)
+        # The rest of the excess comes out of the rules that would change, then out of the least precise.
+        for position in sorted(choices.positions, key=lambda at: (at not in changes, choices.precision[at])):
+            if _widening(changes) <= room:
                 break
             changes.pop(position, None)
-            spare = room - widening(changes)
-            largest = float(outcomes[position][GAINED] + outcomes[position][LOST]) + spare
-            deletion, *others = options_at(self._lowest_price, range(position, position + 1), largest)[0]
-            fitting = [change for change in others if change.widening <= spare and change.gain > 0]
-            if fitting or spare < 0:
-                changes[position] = max(fitting or [deletion], key=lambda change: change.gain)
+            if change := choices.within(position, room - _widening(changes), self._lowest_price):
+                changes[position] = change
         return list(changes.values())
+
+
+class _Choices:
+    """The changes open to each rule of a measured list."""
+
+    def __init__(self, refiner: Refiner, measured: Measured, floor: float) -> None:
+        self._refiner, self._measured, self._floor = refiner, measured, floor
+        decided = measured.counts.decided * (refiner.factors if len(refiner.factors) else 1.0)
+        self.total, self.flagged = decided.sum(), decided[:-1].sum()
+        self.precision = decided[:-1, refiner.table.target] / np.maximum(decided[:-1].sum(axis=1), 1)
+        self.positions = range(len(self.precision))
+        self._outcomes = [refiner.outcomes(measured, position) for position in self.positions]
+
+    def at(self, price: float) -> dict[int, Change]:
+        """A change must gain more than chance would. A rule under the floor has no choice."""
+        cost, unit = self._refiner.costs.mean(), self._refiner.goal[UNIT]
+
+        def is_evident(change: Change) -> bool:
+            chance = _STANDARD_ERRORS * math.sqrt(price * abs(change.widening) / unit)
+            is_forced = self.precision[change.position] < self._floor
+            return is_forced or change.gain > (0 if change.rule is None else max(cost, chance))
+
+        evident = (list(filter(is_evident, options)) for options in self._options(price, self.positions))
+        return {options[0].position: max(options, key=_gain) for options in evident if options}
+
+    def within(self, position: int, spare: float, price: float) -> Change | None:
+        """The best change that flags at most `spare` more, which may be negative. Deletion, if none does."""
+        largest = float(self._outcomes[position][GAINED] + self._outcomes[position][LOST]) + spare
+        deletion, *others = self._options(price, [position], largest)[0]
+        fitting = [change for change in others if change.widening <= spare and change.gain > 0]
+        return max(fitting, key=_gain, default=deletion if spare < 0 else None)
+
+    def _options(
+        self, price: float, positions: Iterable[int], max_weight: float = np.inf
+    ) -> list[list[Change]]:
+        refiner, measured, aim = self._refiner, self._measured, self._refiner.goal.copy()
+        aim[PRICE], aim[FLOOR], aim[MAX_WEIGHT] = price, self._floor, max_weight
+        replacements = refiner.replacements(measured, aim, thresholds_only=False)
+        return [refiner.options(measured, at, replacements, aim, self._outcomes[at]) for at in positions]
+
+
+def _gain(change: Change) -> float:
+    return change.gain
+
+
+def _widening(changes: dict[int, Change]) -> float:
+    return sum(change.widening for change in changes.values())
 
 
 def _highest_price_over(limit: float, flagged: Callable[[float], float], low: float, steps: int) -> float:

@@ -54,7 +54,9 @@ class Search:
         self._most_rules = min(task.most_rules, MOST_RULES)
         self._longest = min(self._table.options.max_conditions or MOST_CONDITIONS, MOST_CONDITIONS)
         # A condition that dodges one heavy negative has gained less than it seems to.
-        self._caution = max(1.0, (1 + min(sample.coarseness * min(task.price, 1), heaviest)) / 2)
+        self._caution = max(
+            1.0, (1 + min(sample.coarseness * min(task.price, 1), heaviest) * max(task.price, 1)) / 2
+        )
         self._space = space = _space(sample, task.default, sample.search_weights(task.price, heaviest))
         self._totals = np.bincount(space.labels, space.weights, len(space.goals)) / space.unit
         self._set_costs((self._totals.sum() - self._totals.max()) / 3)
