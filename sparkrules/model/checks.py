@@ -24,7 +24,7 @@ from sparkrules.model.rules import (
     Condition,
     Rule,
 )
-from sparkrules.model.text.words import HEADER_KEYS, value_text
+from sparkrules.model.text.words import HEADER_KEYS, value_text, visible
 from sparkrules.model.values import as_type
 from sparkrules.tables.types import ColumnType, Value, arrow_type, is_supported
 
@@ -184,7 +184,7 @@ def _total(parts: list[Any]) -> ClassCounts | None:
 
 
 def _checked_comment(comment: str) -> str:
-    return "\n".join(line.strip() for line in comment.strip().splitlines())
+    return "\n".join(visible(line.strip()) for line in comment.strip().splitlines())
 
 
 def _with_ids(rules: list[Rule]) -> tuple[Rule, ...]:

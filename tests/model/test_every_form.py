@@ -31,10 +31,12 @@ def on_pandas(model):
     return list(zip(scored["prediction"].tolist(), scored["rule"], strict=True))
 
 
-def on_duckdb(model):
+def on_duckdb(model, optimize=True):
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
         connection.register("source", g.arrow_table(ROWS))
         connection.execute("CREATE TABLE t AS SELECT * FROM source")
+        if not optimize:
+            connection.execute("PRAGMA disable_optimizer")
         return connection.execute(g.select_both(model, "duckdb")).fetchall()
 
 
@@ -105,7 +107,9 @@ def test_explain_lists_every_rule_met_on_both_kinds_of_frame(spark_rows):
 @pytest.mark.parametrize("conflicts", ["first", "weighted"])
 def test_a_thousand_rules_run_on_pandas_duckdb_and_sqlite(conflicts):
     model = g.random_model(0, rules=1000, conflicts=conflicts, conditions=(3, 3))
-    assert on_pandas(RuleModel.parse(str(model))) == on_duckdb(model) == g.expected(model, ROWS)
+    # As docs/sql.md advises, because DuckDB's optimiser is very slow on a large vote.
+    found = on_duckdb(model, optimize=conflicts == "first")
+    assert on_pandas(RuleModel.parse(str(model))) == found == g.expected(model, ROWS)
     check_sqlite(model)
 
 

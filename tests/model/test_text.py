@@ -151,7 +151,7 @@ def test_every_kind_of_schema_gives_the_same_model(spark):
         ("IF amount > 1", "found the end of the line"),
         ("IF c == 'a THEN yes", "Expected"),
         ("IF c == 'C:\\data' THEN 'yes'", "not an escape"),
-        ("IF c == '\\ud800' THEN 'yes'", "not a usable string"),
+        ("IF c == '\\ud800' THEN 'yes'", "not a character"),
         ("IF amount > 1 THEN 'yess'", "not one of the classes. Did you mean 'yes'"),
         ("IF amount > 1 THEN z = 'yes'", "The label is 'y'"),
         ("IF amount > 1 THEN 'yes' WEIGHT 2", "conflicts: weighted"),

@@ -31,6 +31,10 @@ _OPERATORS = {"==": "=", "!=": "<>"}
 _PASSED_BY_NAN = (">", ">=", "!=", "not in", "is not null")
 # Dialects disagree on escapes for control characters, and Spark substitutes `${...}` even inside quotes.
 _TEXT_BREAKS = re.compile(r"([\x00-\x1f])|(?<=\$)(?=\{)")
+# These engines copy the operand of a CASE into every branch, so a vote compares structs instead.
+_STRUCTS = dict.fromkeys(_SPARKS, "NAMED_STRUCT('votes', {}, 'tie', {}, 'result', {})") | {
+    "duckdb": "STRUCT_PACK(votes := {}, tie := {}, result := {})"
+}
 
 
 def _grouped(terms: Sequence[str], join: Callable[[Sequence[str]], str]) -> Sequence[str]:
@@ -125,6 +129,16 @@ class SqlWriter:
 
     def greatest(self, arguments: Sequence[str], separator: str = ", ") -> str:
         return call("MAX" if self.dialect == "sqlite" else "GREATEST", arguments, separator)
+
+    def result_of_greatest(self, candidates: Sequence[tuple[str, str]], otherwise: str) -> str:
+        """The result paired with the greatest total above 0. A tie goes to the earlier pair."""
+        if struct := _STRUCTS.get(self.dialect):
+            pairs = enumerate([("0", otherwise), *candidates])
+            structs = [struct.format(total, -place, result) for place, (total, result) in pairs]
+            return "(" + self.greatest(structs, separator=",\n  ") + ").result"
+        greatest = self.greatest([total for total, _ in candidates], separator=",\n    ")
+        branches = [f"  WHEN {total}\n  THEN {result}" for total, result in candidates]
+        return "\n".join([f"CASE {greatest}", f"  WHEN 0 THEN {otherwise}", *branches, "END"])
 
     def conjunction(self, tests: Sequence[Condition], types: Mapping[str, ColumnType]) -> str:
         """True where a row meets every test. Elsewhere it is false or null."""

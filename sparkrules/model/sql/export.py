@@ -37,26 +37,24 @@ def _result(writer: SqlWriter, rule: Rule, output: str) -> str:
 
 
 def _vote(model: RuleModel, writer: SqlWriter, tests: list[str], output: str) -> str:
-    """The class whose total equals the greatest total, or its strongest voter."""
+    """The class with the greatest total, or its strongest voter."""
     ballot = Ballot.of(model)
     default = _result(writer, model.rules_and_default[-1], output)
     if not ballot.voters:
         return default
     # Totals past 32 bits would overflow where small literals are 32-bit integers.
     zero = "0" if ballot.votes.sum() < 2**31 else writer.cast("0", "bigint")
-    totals, branches = [], []
+    candidates = []
     for position, voters in ballot.voters.items():
         terms = [
             f"CASE WHEN {tests[index]} THEN {ballot.votes[index, position]} ELSE {zero} END"
             f" /* {model.rules[index].id} */"
             for index in voters
         ]
-        totals.append(joined("\n    + ", terms))
         if output == "rule":
             *ids, last = [(tests[index], writer.text(model.rules[index].id)) for index in voters]
             result = first_of(ids, last[1]).replace("\n  ", "\n    ")
         else:
             result = writer.literal(model.classes[position])
-        branches.append(f"  WHEN {totals[-1]}\n  THEN {result}")
-    greatest = writer.greatest(totals, separator=",\n    ")
-    return "\n".join([f"CASE {greatest}", f"  WHEN 0 THEN {default}", *branches, "END"])
+        candidates.append((joined("\n    + ", terms), result))
+    return writer.result_of_greatest(candidates, default)

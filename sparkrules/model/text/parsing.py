@@ -17,7 +17,7 @@ from sparkrules.model.rules import DEFAULT_ID, ClassCounts, Condition, Rule
 from sparkrules.model.text.printing import fingerprint
 from sparkrules.model.text.schemas import literal_type, schema_types, type_named
 from sparkrules.model.text.syntax import ByClass, WrittenRule, read
-from sparkrules.model.text.words import HEADER_KEYS
+from sparkrules.model.text.words import HEADER_KEYS, visible
 from sparkrules.model.training import Training
 from sparkrules.model.values import as_type, kind
 from sparkrules.tables.types import ColumnType, Value
@@ -120,7 +120,7 @@ def _read_document(text: str) -> _Document:
         if line.startswith("#"):
             comments.append(line[1:])
         elif key.lower() == "note":
-            document.notes.append(body)
+            document.notes.append(visible(body))
         elif line:
             with _on_line(number):
                 key = _add_line(document, number, key, body, comments)

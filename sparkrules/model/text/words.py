@@ -16,6 +16,7 @@ HEADER_KEYS = ("label", "classes", "columns", "conflicts", "counts", "note")
 _RESERVED = {"if", "then", "else", "and", "or", "not", "in", "is", "null", "true", "false", "inf"}
 _BARE_NAME = re.compile(r"[^\W\d]\w*")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|U0010[0-9a-fA-F]{4}|.)")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _NAMED_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _UNESCAPED = {name: char for char, name in _NAMED_ESCAPES.items()} | {char: char for char in "\\'\"`"}
 
@@ -42,7 +43,10 @@ def unquoted(token: str) -> str:
             raise InputError(f"{match[0]} is not an escape. Write a backslash as \\\\.")
         return _UNESCAPED[match[1]]
 
-    return _ESCAPE.sub(unescape, token[1:-1])
+    text = _ESCAPE.sub(unescape, token[1:-1])
+    if _SURROGATE.search(text):
+        raise InputError("Half of a surrogate pair is not a character. Write \\U and eight digits.")
+    return text
 
 
 def name_text(name: str) -> str:
