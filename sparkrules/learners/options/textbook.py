@@ -1,5 +1,4 @@
 """The options of the textbook learners."""
-# ruff: noqa: RUF009
 
 from __future__ import annotations
 
