@@ -1,10 +1,11 @@
 """spark-submit on `local-cluster`: executors in JVMs of their own, whose Python has nothing installed."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +17,7 @@ from sparkrules import CompactRules, RuleModel
 from tests.platforms.environments import CHECKOUT, uv
 from tests.platforms.local_spark import QUICK_START, SETTINGS, conf_arguments
 from tests.platforms.orders import assert_all_right, orders
-from tests.platforms.processes import isolated, run
+from tests.platforms.processes import TIMEOUT_SECONDS, isolated, run
 
 TRAIN = ["--label=late", "--model=model", "--collect-limit-mb=0"]
 
@@ -26,6 +27,7 @@ class Cluster:
         # Workers keep their executors' files in SPARK_HOME, so each test has its own.
         self.folder, self.home = folder, folder / "spark"
         self.home.mkdir()
+        (folder / "events").mkdir()
         for part in ("bin", "jars", "python"):
             (self.home / part).symlink_to(Path(pyspark.__file__).with_name(part))
         uv("venv", "--python", sys.executable, folder / "bare")
@@ -42,6 +44,11 @@ class Cluster:
             "spark.executor.extraJavaOptions": QUICK_START,
             "spark.executorEnv.PYTHONPATH": python_path,
             "spark.executorEnv.XDG_CACHE_HOME": "/dev/null",
+            "spark.eventLog.enabled": "true",
+            "spark.eventLog.dir": self.folder / "events",
+            "spark.eventLog.compress": "false",
+            "spark.eventLog.rolling.enabled": "false",
+            "spark.eventLog.logBlockUpdates.enabled": "true",
         }
         shipped = [f"--archives={archive}#packages"] if archive else []
         script = CHECKOUT / "jobs" / f"{job}.py"
@@ -69,39 +76,44 @@ def packages(wheel, tmp_path_factory):
     return folder
 
 
-def kill_an_executor(submitted):
-    children = psutil.Process(submitted.pid).children()
-    next(child for child in children if "CoarseGrainedExecutorBackend" in " ".join(child.cmdline())).kill()
+def events(cluster):
+    """The whole lines of Spark's event log so far."""
+    for file in (cluster.folder / "events").glob("app-*"):
+        with suppress(FileNotFoundError):  # It is renamed when the job ends.
+            yield from map(json.loads, file.read_text().split("\n")[:-1])
+
+
+def kill_the_first_executor_to_cache_rows(cluster, submitted):
+    while submitted.poll() is None:
+        blocks = (event["Block Updated Info"] for event in events(cluster) if "Block Updated Info" in event)
+        if block := next((block for block in blocks if block["Block ID"].startswith("rdd_")), None):
+            mark = f"--executor-id {block['Block Manager ID']['Executor ID']} "
+            children = psutil.Process(submitted.pid).children()
+            return next(child for child in children if mark in " ".join(child.cmdline())).kill()
+        time.sleep(0.2)
+    return None
 
 
 def test_training_survives_a_killed_executor_with_shipped_code_and_no_numba_cache(
     cluster, packages, orders_file
 ):
-    archive = cluster.folder / "packages.tar"
+    archive, log = cluster.folder / "packages.tar", cluster.folder / "log"
     run("sh", "-c", 'tar -cf "$0" *', archive, cwd=packages)
     command = cluster.command("train", orders_file, *TRAIN, archive=archive)
-    log, killed_in_pass = "", None
-    with subprocess.Popen(
-        command,
-        cwd=cluster.folder,
-        env=cluster.env,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as submitted:
-        for line in submitted.stdout:
-            log += line
-            # By the fourth pass the executors hold the binned rows.
-            if not killed_in_pass and (shown := re.search(r"Spark pass (\d+)", line)) and int(shown[1]) >= 4:
-                kill_an_executor(submitted)
-                killed_in_pass = int(shown[1])
-    archive.unlink()
+    with log.open("w") as output:
+        submitted = subprocess.Popen(
+            command, cwd=cluster.folder, env=cluster.env, stdout=output, stderr=output
+        )
+    try:
+        kill_the_first_executor_to_cache_rows(cluster, submitted)
+        assert submitted.wait(TIMEOUT_SECONDS) == 0, log.read_text()
+    finally:
+        submitted.terminate()
+        archive.unlink()
 
-    assert submitted.returncode == 0, log
-    model = RuleModel.load(cluster.folder / "model")
-    assert model == CompactRules(label="late").fit(orders())
-    assert killed_in_pass and killed_in_pass <= model.training.spark_passes, log
-    assert len(list(cluster.home.glob("work/app-*/*"))) > 2, "No executor was replaced."
+    assert RuleModel.load(cluster.folder / "model") == CompactRules(label="late").fit(orders())
+    happened = [event["Event"] for event in events(cluster)]
+    assert "SparkListenerTaskStart" in happened[happened.index("SparkListenerExecutorRemoved") :]
     assert not list(cluster.home.glob("work/**/*.nbi"))
 
 
