@@ -23,6 +23,8 @@ from sparkrules.learners.trace import Trace
 from sparkrules.learners.tuning import tune_thresholds
 from sparkrules.preparation.binned_table import BinnedTable
 
+GROWING = "growing a rule"
+"""The trace has this line for each new rule, replacement and revision."""
 SPARE_BITS = 64
 MIN_POSITIVES = 2
 FIRST_ATTEMPTS = 3
@@ -136,6 +138,7 @@ class ClassLearner:
         return self._pruned(grown, prefixes, values)
 
     def _grow(self, rows: Rows, rule: Conjunction) -> Conjunction:
+        self._trace.note(GROWING)
         binning, found = self._table.binning, np.empty(LITERAL_WIDTH, np.int64)
         scan = binning.layout.offsets, binning.flags, binning.value_bits, self._goal, NO_SEED, 0.0, found
         pending, negatives = rule, 1

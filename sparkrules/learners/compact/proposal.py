@@ -31,6 +31,8 @@ MOST_RULES, MOST_CONDITIONS = 1_000, 12
 _UNIT = 2.0**20
 _MOST_WEIGHT = 2.0**52
 _SPARE_ROOM = 4
+_FEWEST_ROWS = 1.5
+"""Unless the user says otherwise, since nobody can defend a rule that rests on one row."""
 _WORK = 450_000
 """Steps of the inner loops, per root of the sample's size. Counted, not timed, so that every run agrees."""
 
@@ -166,9 +168,10 @@ def _space(sample: WeightedSample, default: int, weights_in_units: np.ndarray) -
     unit = min(_UNIT, _MOST_WEIGHT / max(float(weights_in_units.sum()), 1.0))
     weights = np.maximum(np.rint(weights_in_units * unit), 1).astype(np.int64)
     searched, real = (np.bincount(labels, by, len(classes)) for by in (weights, sample.true_weights))
+    fewest = _FEWEST_ROWS if table.options.min_coverage is None else 0
     goals = [
         [goal(unit, foil=True, min_weight=least), goal(unit, min_weight=least)]
-        for least in table.min_weight * searched / np.maximum(real, 1)
+        for least in np.maximum(table.min_weight * searched / np.maximum(real, 1), fewest * unit)
     ]
     return Space(
         codes=sample.codes,
