@@ -37,5 +37,5 @@ def test_the_wheel_brings_pyspark_only_as_an_extra_and_runs_the_main_job(wheel, 
 
 
 def test_an_install_from_git_runs_the_main_job(repository, orders_file, tmp_path):
-    install(tmp_path, f"sparkrules-learn[spark] @ git+{repository.as_uri()}")
+    install(tmp_path, f"sparkrules-learn[spark] @ git+file://localhost{repository}")
     assert_the_main_job_runs(tmp_path, orders_file)
