@@ -109,7 +109,7 @@ class SparkFiles(Destination):
     def write(self, frame: DataFrame) -> None:
         if not self.exists():
             # Overwriting clears the hidden leftovers of a killed attempt, which would block its retry.
-            self._writer(frame).mode("overwrite" if self.overwrite else "errorifexists").save(self.name)
+            self._writer(frame).mode("overwrite" if self.overwrite else "error").save(self.name)
         elif self.format == "delta" and self.overwrite and is_delta(self.spark, self.name):
             self._writer(frame).mode("overwrite").save(self.name)
         else:
