@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 def compiled(function: Callable[..., Any]) -> Any:
     """Machine code for Python to call. It releases the GIL, and is kept on disk for the next process."""
     # numba notices a change to a function's own file only, not to the functions it calls.
-    # TMP function.__qualname__ += _version_of_compiled_code()
+    function.__qualname__ += _version_of_compiled_code()
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return numba.njit(cache=True, **options)(function)

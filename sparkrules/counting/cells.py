@@ -12,8 +12,8 @@ from sparkrules.binning.binning import Layout
 from sparkrules.counting.block import Block, record_width
 
 SCHEMA = "cell binary"
-_CELL_BYTES = 16_384
-"""Spark 3.5 sends 10,000 cells to Python at once, whatever their size."""
+_CELL_BYTES = 2_048
+"""Spark sends 10,000 cells to Python at once. Larger batches cost more in fresh memory than they save."""
 _BLOCK_BYTES = 16 * 2**20
 
 

@@ -23,6 +23,7 @@ from sparkrules.counting.spark_rows import SparkRows
 from sparkrules.counting.spark_store import TABLE_CHANGED, SparkStore
 from sparkrules.errors import InputError
 from sparkrules.preparation.arrow_source import ArrowSource
+from sparkrules.preparation.bundles import Bundles
 from sparkrules.preparation.columns import Columns
 from sparkrules.preparation.raw_rows import RawRows
 from sparkrules.preparation.row_hash import row_hash_sql, row_hashes
@@ -110,10 +111,11 @@ class SparkSource:
             size = F.count("*").over(Window.partitionBy(group, self._label, spread))
             frame = frame.withColumn("group_size", F.when(F.isnull(group), 1).otherwise(size))
         cells = CellFormat(binning.layout, extras)
-        encoder = partial(_encode, self._alias, columns, self.tally, binning, cells)
+        bundles = Bundles(spark_types(frame))
+        encoder = partial(_encode, bundles, self._alias, columns, self.tally, binning, cells)
         # Every Python task has a fixed cost, paid again in each pass.
         most_tasks = max(_FEWEST_TASKS, math.ceil(rows * len(self._alias) / _VALUES_PER_TASK))
-        frame = frame.coalesce(most_tasks).mapInArrow(encoder, SCHEMA)
+        frame = frame.selectExpr(*bundles.expressions()).coalesce(most_tasks).mapInArrow(encoder, SCHEMA)
         partitions = most_tasks if columns.group is not None else min(self._partitions, most_tasks)
         if rows * cells.row_bytes <= self._limit_bytes:
             fetched = SparkStore(
@@ -151,6 +153,7 @@ def _by_name(table: pa.Table, alias: dict[str, str]) -> dict[str, pa.Array]:
 
 
 def _encode(
+    bundles: Bundles,
     alias: dict[str, str],
     columns: Columns,
     tally: Tally,
@@ -158,7 +161,7 @@ def _encode(
     cells: CellFormat,
     batches: Batches,
 ) -> Batches:
-    for table in _regrouped(batches):
+    for table in map(bundles.unbundle, _regrouped(batches)):
         rows = RawRows.of(_by_name(table, alias), columns, tally)
         if columns.group is not None:
             rows = replace(rows, group_sizes=table["group_size"].to_numpy())

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pyspark.sql import functions as F
 
-from sparkrules import CN2, C45Rules, CompactRules, InputError, Ripper, SequentialCovering
+from sparkrules import CN2, C45Rules, CompactRules, InputError, Ripper, SequentialCovering, count_literals
 from sparkrules.preparation import bin_finding
 from tests.learners.tables import LEARNERS, orders, to_spark
 
@@ -80,10 +80,13 @@ def test_bins_from_a_sample_are_the_same_for_pandas_and_spark(spark, tmp_path, m
     frame = frame.assign(
         at=moments.dt.tz_localize("UTC"), local=moments, small=frame.amount.astype("float32")
     )
+    frame = frame.assign(half=frame.amount / 2, blank=frame.country.replace({"de": "", "fr": "é,ß"}))
     table = to_spark(spark, frame, tmp_path).withColumn("items", F.col("items").cast("int"))
     expected = CompactRules(label="outcome").fit(frame.assign(items=frame["items"].astype("int32")))
     model = CompactRules(label="outcome", collect_limit_mb=0).fit(table.repartition(3))
     assert model == expected
+    counts = count_literals(table.repartition(3), label="outcome", collect_limit_mb=0).toPandas()
+    pd.testing.assert_frame_equal(counts, count_literals(frame, label="outcome"), check_dtype=False)
     assert model.training.columns == expected.training.columns
     assert model.training.columns != CompactRules(label="outcome", seed=1).fit(frame).training.columns
 
