@@ -51,8 +51,7 @@ class ArrowSource:
         rows = self._rows
         hashes = row_hashes([*rows.features.values(), self.tally.classes.take(rows.labels)], len(rows), seed)
         chosen = np.flatnonzero(hashes <= cutoffs[rows.labels])
-        _, first, copies = np.unique(hashes[chosen], return_index=True, return_counts=True)
-        return rows.take(chosen[first]).with_copies(copies)
+        return rows.take(chosen).merged(np.ones(len(chosen)))
 
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
         block = whole_sample or self._rows.encode(binning, self.tally.scale, threads=True)

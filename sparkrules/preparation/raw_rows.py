@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from sparkrules.binning.binning import Binning
-from sparkrules.binning.categories import positions_in
+from sparkrules.binning.categories import positions_in, without_negative_zero
 from sparkrules.binning.ordered import as_numbers
 from sparkrules.counting.block import Block
 from sparkrules.counting.spark_store import TABLE_CHANGED
@@ -44,8 +44,15 @@ class RawRows:
         """Without the weights, which samples do not need."""
         return RawRows({name: values.take(rows) for name, values in self.features.items()}, self.labels[rows])
 
-    def with_copies(self, copies: np.ndarray) -> RawRows:
-        return replace(self, copies=copies.astype(np.int64))
+    def merged(self, copies: np.ndarray) -> RawRows:
+        """Each distinct row once. By value, since rows that differ may share a hash."""
+        keys = {
+            f"c{place}": without_negative_zero(values) for place, values in enumerate(self.features.values())
+        }
+        table = pa.table({**keys, "label": self.labels, "copies": copies.astype(np.int64)})
+        groups = table.group_by([*keys, "label"]).aggregate([("copies", "sum")])
+        features = {name: groups[key].combine_chunks() for name, key in zip(self.features, keys, strict=True)}
+        return RawRows(features, groups["label"].to_numpy(), copies=np.array(groups["copies_sum"]))
 
     def encode(self, binning: Binning, scale: float, threads: bool = False) -> Block:
         extras = {} if self.copies is None else {"copies": self.copies}

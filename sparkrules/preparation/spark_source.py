@@ -33,6 +33,8 @@ from sparkrules.tables.frames import spark_column, spark_types, standardize
 from sparkrules.tables.types import FLOATS
 
 _RAW_VALUE_BYTES = 16
+_MOST_RAW_ROWS = 400_000
+"""Whatever the limit, since the length of texts is not known before they are read."""
 _VALUES_PER_TASK = 8_000_000
 _FEWEST_TASKS = 8
 _BYTES_PER_ENCODING = 8 * 2**20
@@ -69,7 +71,8 @@ class SparkSource:
         return tally
 
     def on_driver_if_small(self) -> SparkSource | ArrowSource:
-        if self.tally.rows.sum() * len(self._alias) * _RAW_VALUE_BYTES > self._limit_bytes:
+        rows = self.tally.rows.sum()
+        if rows > _MOST_RAW_ROWS or rows * len(self._alias) * _RAW_VALUE_BYTES > self._limit_bytes:
             return self
         source = ArrowSource(_by_name(self._fetch(self._usable), self._alias), self._columns)
         if not np.array_equal(source.tally.rows, self.tally.rows):
@@ -98,7 +101,7 @@ class SparkSource:
         )
         chosen = self._usable.where(hashed <= F.expr(f"CASE {cases} END"))
         table = self._fetch(chosen.groupBy(*alias.values()).count())
-        return RawRows.of(_by_name(table, alias), columns, self.tally).with_copies(table["count"].to_numpy())
+        return RawRows.of(_by_name(table, alias), columns, self.tally).merged(table["count"].to_numpy())
 
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
         columns, rows = self._columns, int(self.tally.rows.sum())

@@ -119,3 +119,10 @@ def test_an_interrupted_fit_leaves_nothing_cached(spark, table, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         Ripper(**SMALL, collect_limit_mb=0).fit(table)
     assert not spark.sparkContext._jsc.getPersistentRDDs()
+
+
+def test_longs_that_hash_alike_give_the_same_bins_in_any_order(monkeypatch):
+    monkeypatch.setattr(bin_finding, "_MOST_ROWS", 600)
+    monkeypatch.setattr(bin_finding, "_FEWEST_ROWS", 600)
+    frame = pd.DataFrame({"x": 2**56 + np.arange(3_000), "y": np.arange(3_000) > 2_000})
+    pd.testing.assert_frame_equal(count_literals(frame[::-1], label="y"), count_literals(frame, label="y"))
