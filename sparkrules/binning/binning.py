@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 
 from sparkrules.binning.categories import CategoryBins
-from sparkrules.binning.literals import IS_NULL, NOT_NULL, Conjunction, Literal, literal, simplify
+from sparkrules.binning.literals import (
+    IS_NULL,
+    MAX_SET_SIZE,
+    NOT_IN,
+    NOT_NULL,
+    Conjunction,
+    Literal,
+    literal,
+    simplify,
+)
 from sparkrules.binning.ordered import OrderedBins
 from sparkrules.compiled import compiled, map_in_threads
 from sparkrules.model.rules import Condition
@@ -90,13 +100,24 @@ class Binning:
 
     def conditions(self, rule: Conjunction) -> tuple[Condition, ...]:
         conditions = []
-        for test in simplify(rule):
+        for test in _exclusions_joined(simplify(rule)):
             column = self.columns[test.column]
             if test.op in (IS_NULL, NOT_NULL):
                 conditions.append(Condition(column.name, "is null" if test.op == IS_NULL else "is not null"))
             else:
                 conditions += column.conditions(test)
         return tuple(conditions)
+
+
+def _exclusions_joined(rule: Conjunction) -> Iterator[Literal]:
+    """A column's excluded values, in as few sets as stay readable."""
+    for (column, op), tests in groupby(rule, key=lambda test: test[:2]):
+        if op != NOT_IN:
+            yield from tests
+            continue
+        codes = sorted({code for test in tests for code in test.codes})
+        for start in range(0, len(codes), MAX_SET_SIZE):
+            yield literal(column, op, tuple(codes[start : start + MAX_SET_SIZE]))
 
 
 @compiled

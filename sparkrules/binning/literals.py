@@ -70,27 +70,22 @@ def pack(rules: Iterable[Conjunction]) -> np.ndarray:
 
 
 def simplify(rule: Conjunction) -> Conjunction:
-    """The same rule with at most one bound per side and one value set per column, a column's together."""
-    by_column: dict[int, dict[int, Literal]] = {}
+    """The same rule without the literals that others imply, and with each column's together."""
+    by_column: dict[int, list[Literal]] = {}
     for test in rule:
-        kept = by_column.setdefault(test.column, {})
-        kept[test.op] = _both(kept[test.op], test) if test.op in kept else test
-    return tuple(test for kept in by_column.values() for test in _without_implied(kept))
+        by_column.setdefault(test.column, []).append(test)
+    return tuple(
+        test for tests in by_column.values() for test in (tests if len(tests) == 1 else _tightest(tests))
+    )
 
 
-def _both(first: Literal, second: Literal) -> Literal:
-    codes = {
-        AT_MOST: min(first.codes, second.codes),
-        ABOVE: max(first.codes, second.codes),
-        IN: set(first.codes) & set(second.codes) or first.codes,
-        NOT_IN: set(first.codes) | set(second.codes),
-    }
-    return literal(first.column, first.op, tuple(sorted(codes.get(first.op, ()))))
-
-
-def _without_implied(by_op: dict[int, Literal]) -> list[Literal]:
-    if len(by_op) > 1:
-        by_op.pop(NOT_NULL, None)
-    if IN in by_op and NOT_IN in by_op and (left := set(by_op[IN].codes) - set(by_op[NOT_IN].codes)):
-        return [literal(by_op[IN].column, IN, tuple(sorted(left)))]
-    return [by_op[op] for op in (ABOVE, AT_MOST, IN, NOT_IN, IS_NULL, NOT_NULL) if op in by_op]
+def _tightest(tests: list[Literal]) -> list[Literal]:
+    """Exclusions stay apart: together they might be too long a set, or an operator that is not allowed."""
+    by_op = {op: sorted({test for test in tests if test.op == op}) for op in range(NOT_NULL + 1)}
+    if by_op[IN]:
+        left = set.intersection(*(set(test.codes) for test in by_op[IN]))
+        left.difference_update(*(test.codes for test in by_op[NOT_IN]))
+        if left:
+            by_op[IN], by_op[NOT_IN] = [literal(tests[0].column, IN, tuple(sorted(left)))], []
+    kept = by_op[ABOVE][-1:] + by_op[AT_MOST][:1] + by_op[IN] + by_op[NOT_IN] + by_op[IS_NULL]
+    return kept if kept and not by_op[IS_NULL] else kept + by_op[NOT_NULL]

@@ -14,6 +14,7 @@ from sparkrules.binning.anchors import Resolution, find_anchors
 from sparkrules.binning.literals import ABOVE, AT_MOST, ROUNDNESS_SHIFT, Literal
 from sparkrules.binning.thresholds import CLOCK_STEPS, DECIMAL_STEPS, shortest_between
 from sparkrules.compiled import compiled
+from sparkrules.errors import InputError
 from sparkrules.model.rules import Condition
 from sparkrules.tables.types import FLOATS, TIMESTAMPS, ColumnType, Value, is_decimal, type_of_arrow
 
@@ -78,6 +79,10 @@ def fit_ordered(
     numbers, present = as_numbers(values)
     if values.null_count:
         numbers, labels, copies = numbers[present], labels[present], copies[present]
+    if len(numbers) and column_type in (*TIMESTAMPS, "date"):
+        days = np.array([numbers.min(), numbers.max()]) // (1 if column_type == "date" else CLOCK_STEPS[0])
+        if days[0] < -_EPOCH.toordinal() + 1 or days[1] > datetime.date.max.toordinal() - _EPOCH.toordinal():
+            raise InputError(f"Column {name!r} has dates outside the years 1 to 9999.")
     coarse_anchors, anchors, distinct = find_anchors(numbers, labels, copies, resolution, is_sample)
     steps = CLOCK_STEPS if column_type in TIMESTAMPS else DECIMAL_STEPS[-1 if column_type == "date" else 0 :]
 

@@ -37,7 +37,7 @@ class _Cells:
     frame: DataFrame
     selection: Selection = ()
     checksum: tuple[int, int] | None = None
-    """The number of rows and the sum of their codes, which every pass must find again."""
+    """The number of rows and the sum of their codes and weights, which every pass must find again."""
 
 
 class SparkStore:
@@ -121,7 +121,7 @@ def _select(rows: MemoryRows, selection: Selection) -> MemoryRows:
 
 def _answer(cells: CellFormat, selection: Selection, question: Step, batches: Batches) -> Iterator[Any]:
     for block in cells.read(batches):
-        checksum = int(block.copies.sum()), sum_of_codes(block.codes)
+        checksum = int(block.copies.sum()), sum_of_codes(block.codes) + int(block.weights.sum())
         yield question(_select(MemoryRows(cells.layout, block), selection)), checksum
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sparkrules.binning.anchors import Resolution
+from sparkrules.evaluation.tally import rounded
 from sparkrules.learners.options import Options
 from sparkrules.learners.rule_list import RuleList, commonest_class
 from sparkrules.learners.trace import Trace
@@ -54,7 +55,9 @@ class Learner(Options, ABC):
 
         def shown(by_class: np.ndarray) -> ClassCounts:
             scale = table.tally.scale
-            return tuple((by_class // int(scale) if self.weight is None else by_class / scale).tolist())
+            if self.weight is None:
+                return tuple((by_class // int(scale)).tolist())
+            return tuple(map(rounded, (by_class / scale).tolist()))
 
         rules = tuple(
             Rule(

@@ -25,6 +25,9 @@ from sparkrules.progress import Progress
 from sparkrules.tables.frames import arrow_columns, is_spark, spark_types
 from sparkrules.tables.types import type_of_arrow
 
+SHARE_TOLERANCE = 1e-12
+"""So that 7 of 100 rows are a share of 0.07, which floating point denies."""
+
 
 @dataclass(frozen=True)
 class BinnedTable:
@@ -59,14 +62,26 @@ class BinnedTable:
 
     @cached_property
     def unit(self) -> float:
-        """The mean weight of a sought row, so that the scale of the weights adds no evidence."""
-        return float(self.totals[self.is_sought].sum() / self.tally.rows[self.is_sought].sum())
+        return evidence_unit(self.totals, self.tally.rows, self.target)
 
     @cached_property
     def min_weight(self) -> float:
         """`min_coverage` as a count."""
         least, total = self.options.min_coverage or 0, float(self.totals.sum())
-        return least * total if least < 1 else least * (total / int(self.tally.rows.sum()))
+        share = least if least < 1 else least / int(self.tally.rows.sum())
+        return share * total * (1 - SHARE_TOLERANCE)
+
+
+def evidence_unit(weights: np.ndarray, rows: np.ndarray, target: int | None) -> float:
+    """The weight that is one piece of evidence, given both by class.
+
+    All but the heaviest class are together worth as many pieces as all but the commonest have rows. So
+    neither the scale of the weights nor a heavy class makes evidence out of nothing.
+    """
+    if target is not None:
+        weights, rows = (np.array([by[target], np.delete(by, target).sum()]) for by in (weights, rows))
+    lighter, rarer = (np.sort(by)[:-1].sum() for by in (weights, rows))
+    return float(lighter / rarer if rarer else weights.sum() / rows.sum())
 
 
 @contextmanager

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,9 @@ class Tally:
 
 def class_position(classes: Sequence[Any], value: Any, option: str) -> int:
     """The class that an option names, by value or, as from a command line, by its text."""
-    for spelling in (lambda given: given, str, _loosely):
+    is_numeric = isinstance(classes[0], int | float | Decimal)
+    spellings: list[Callable[[Any], Any]] = [lambda given: given, str, _loosely]
+    for spelling in [*spellings, _as_number] if is_numeric else spellings:
         matches = [place for place, known in enumerate(classes) if spelling(known) == spelling(value)]
         if len(matches) == 1:
             return matches[0]
@@ -42,8 +45,15 @@ def class_position(classes: Sequence[Any], value: Any, option: str) -> int:
 
 
 def _loosely(value: Any) -> str:
-    text = str(value).casefold()
-    return text.rstrip("0").removesuffix(".") if "." in text else text
+    return str(value).casefold()
+
+
+def _as_number(value: Any) -> float:
+    """In 32 bits, which also finds the class of a float label. NaN, equal to nothing, for other text."""
+    try:
+        return float(np.float32(value)) if abs(float(value)) < 2**24 else float(value)
+    except (TypeError, ValueError):
+        return math.nan
 
 
 def read_tally(groups: pa.Table, columns: Columns) -> Tally:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -51,7 +52,13 @@ def arrow_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pa.Arr
 
 def _to_arrow(series: pd.Series, name: str) -> pa.Array:
     try:
-        return standardize(pa.array(series, from_pandas=True))
+        values = pa.array(series, from_pandas=True)
+        if series.dtype == object and pa.types.is_date(values.type):
+            # Arrow goes by the first value, and would cut the times off later ones.
+            kinds = set(map(type, series.dropna()))
+            if any(issubclass(kind, datetime) for kind in kinds):
+                raise TypeError("it mixes dates with times")
+        return standardize(values)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
         raise InputError(f"Column {name!r} does not hold values of one usable type: {error}") from error
 

@@ -157,3 +157,37 @@ def test_passes_stay_under_twenty_and_the_table_stays_in_spark(spark, tmp_path, 
 def test_a_floor_needs_a_target():
     with pytest.raises(InputError, match="min_precision needs target"):
         CompactRules(label="y", min_precision=0.5)
+
+
+@pytest.mark.parametrize("group", [None, "card"])
+@pytest.mark.parametrize("cap", [0.02, 0.05, 0.1])
+def test_a_cap_far_under_overlapping_rules_is_still_used(cap, group):
+    for seed in range(4):
+        frame, chance = uniform(2_000, seed)
+        risky = (frame.a > 0.7) & ((frame.b > 0.4) | (frame.c > 0.4))
+        frame = frame.assign(y=chance < np.where(risky, 0.85, 0.02), card=np.arange(2_000) % 300)
+        options = {"features": ["a", "b", "c"], "max_alert_rate": cap, "group": group}
+        alerts = flagged(CompactRules(label="y", target=True, **options).fit(frame), frame)
+        assert 0.7 * cap <= len(alerts) / len(frame) <= cap
+        assert alerts.y.mean() > 0.8
+
+
+def test_a_very_high_floor_keeps_a_pure_rule_whole():
+    flags = pd.DataFrame(np.random.default_rng(0).random((1_000, 6)) > 0.5, columns=list("abcdef"))
+    x = np.arange(1_000)
+    for frame in (flags.assign(y=flags[list("abcd")].all(axis=1)), pd.DataFrame({"x": x, "y": x > 699})):
+        assert accuracy(CompactRules(label="y", target=True, min_precision=0.99).fit(frame), frame) == 1
+
+
+def test_shares_hold_at_their_very_boundary():
+    for rows, limit in ((7, {"min_coverage": 0.07}), (29, {"max_alert_rate": 0.29})):
+        frame = pd.DataFrame({"flag": np.arange(100) < rows, "y": np.arange(100) < rows})
+        assert accuracy(CompactRules(label="y", target=True, **limit).fit(frame), frame) == 1
+
+
+def test_the_default_is_settled_when_start_from_leaves_one_class():
+    frame = pd.DataFrame({"x": range(100), "y": np.arange(100) >= 70})
+    written = RuleModel.parse("IF x < 70 THEN y = false\nELSE y = false", frame)
+    assert CompactRules(label="y", target=True, start_from=written).fit(frame).default is True
+    capped = CompactRules(label="y", target=True, start_from=written, max_alert_rate=0.05).fit(frame)
+    assert flagged(capped, frame).empty

@@ -238,3 +238,25 @@ def test_the_one_telling_column_of_a_thousand_is_found(fit_all):
     frame = pd.DataFrame(np.random.default_rng(0).integers(0, 10, (300, 1_000))).add_prefix("c")
     for model in fit_all(frame.assign(y=frame.c777 > 6)):
         assert texts(model) in (["c777 > 6"], ["c777 <= 6"])
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("weight", [1 / 3, 1_000, 100_000])
+def test_a_heavy_class_leaves_the_others_their_evidence(learner, weight):
+    frame = threshold_table(np.arange(1_000), 900)
+    frame["w"] = np.where(frame.y, weight, 1)
+    model = learner(label="y", weight="w").fit(frame)
+    assert accuracy(model, frame) == 1
+    assert model.recount(frame, "w") == model
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_exclusions_keep_to_max_conditions_and_to_readable_sets(learner):
+    row = np.arange(4_000)
+    frame = pd.DataFrame(
+        {"c": (row % 50).astype(str), "z": row >= 2_000, "y": (row % 50 >= 12) & (row >= 2_000)}
+    )
+    limited = learner(label="y", target=True, ops=["==", "!="], max_conditions=3).fit(frame)
+    assert max(len(rule.conditions) for rule in limited.rules) <= 3
+    free = learner(label="y", target=True).fit(frame)
+    assert max(len(test.values) for rule in free.rules for test in rule.conditions) <= 8

@@ -1,3 +1,8 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 from sparkrules import InputError, Ripper
@@ -55,3 +60,26 @@ def test_the_trace_shows_candidates_and_decisions_and_changes_nothing():
 def test_a_mistaken_option_is_named(options, message):
     with pytest.raises(InputError, match=message):
         Ripper(label="outcome", **options).fit(orders(50))
+
+
+def test_options_are_taken_as_numpy_and_config_files_give_them():
+    frame = pd.DataFrame({"x": range(40), "y": np.repeat(np.float32([0.2, 1.5]), 20)})
+    model = Ripper(label="y", target="0.2", max_rules=np.int8(127), exclude=None).fit(frame)
+    assert model.rules[0].label == frame.y[0]
+
+
+def test_a_text_target_is_not_read_as_a_number():
+    with pytest.raises(InputError, match="not a class"):
+        Ripper(label="y", target="1.10").fit(pd.DataFrame({"x": [1, 2], "y": ["1.1", "2"]}))
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([datetime.date(2024, 1, 1), datetime.datetime(2024, 1, 1, 12)], "mixes dates with times"),
+        (pd.arrays.ArrowExtensionArray(pa.array([0, 10**12], pa.timestamp("s"))), "years 1 to 9999"),
+    ],
+)
+def test_dates_that_would_be_misread_are_refused(values, message):
+    with pytest.raises(InputError, match=message):
+        Ripper(label="y").fit(pd.DataFrame({"x": values, "y": [0, 1]}))

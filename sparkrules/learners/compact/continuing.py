@@ -34,8 +34,18 @@ def continue_from(
         else kept.classes[class_position(kept.classes, options.target, "target")]
     )
     if not left or (target is not None and (target not in left or len(left) == 1)):
-        note = "The rules of start_from leave no rows to tell apart, so none is added."
-        return replace(kept, training=replace(record, rows=rows, notes=(note,)))
+        may_be_target = options.max_alert_rate is None
+        others = {
+            label: count
+            for label, count in zip(kept.classes, kept.table_counts, strict=True)
+            if label != target
+        }
+        choices = {
+            label: count for label, count in left.items() if label != target or may_be_target
+        } or others
+        default = max(choices, key=choices.__getitem__, default=kept.default)
+        note = "The rules of start_from leave no classes to tell apart, so none is added."
+        return replace(kept, default=default, training=replace(record, rows=rows, notes=(note,)))
 
     more = fit(narrowed(df, kept, covered=False), **_options_for_the_rest(options, kept, target, rows))
     assert more.training is not None

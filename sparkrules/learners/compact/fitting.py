@@ -8,7 +8,7 @@ import numpy as np
 
 from sparkrules.learners.best_literal import goal
 from sparkrules.learners.compact.draft import Draft
-from sparkrules.learners.compact.objective import class_weights, make_objective
+from sparkrules.learners.compact.objective import caution, class_weights, make_objective
 from sparkrules.learners.compact.operating_point import OperatingPoint
 from sparkrules.learners.compact.proposal import MOST_RULES, Search, Task
 from sparkrules.learners.compact.refinement import Refiner
@@ -23,7 +23,7 @@ from sparkrules.preparation.binned_table import BinnedTable
 _TOO_COARSE = 4
 """When a sampled negative stands for this many times more rows than a positive, negatives are drawn again."""
 _HEAVIEST_AT_FIRST, _HEAVIEST_AMONG_UNCOVERED, _HEAVIEST = 2, 4, 8
-_PASSES_TO_REACH_LIMITS = 3
+_PASSES_TO_REACH_LIMITS = 4
 _PASSES_FOR_A_FRESH_LOOK = 2
 
 
@@ -50,8 +50,10 @@ class Fit:
             measured = self._look_again(refiner, measured)
         measured = refiner.tune(measured, self._reserved_passes)
         if self._limits:
-            measured = self._limits.reach(refiner, measured)
-        return self._finish(measured, 1 + max(refiner.passes_left, 0))
+            refiner = self._on_real_rows(refiner)
+            measured = self._limits.reach(refiner, measured.found, measured.counts)
+        counts = measured.counts if refiner.rows is self._table.rows else None
+        return self._finish(measured.found._replace(counts=counts), 1 + max(refiner.passes_left, 0))
 
     def _propose(self, sample: WeightedSample) -> RuleList:
         search = Search(
@@ -101,14 +103,18 @@ class Fit:
         refiner = Refiner(table, self._trace, objective.rows, aim, np.empty(0), factors, self._passes)
         measured = refiner.measure(found)
         weights = measured.counts.decided.sum(axis=0) * objective.factors / objective.unit
-        refiner.costs = max(1, (1 + price) / 2) * objective.costs(
+        refiner.costs = caution(price) * objective.costs(
             refiner.errors(measured), (weights * np.where(table.is_sought, 1, price)).sum()
         )
         return refiner, measured
 
-    def _finish(self, measured: Measured, recounts: int) -> RuleList:
-        table, found = self._table, measured.found
-        counts = measured.counts if self._options.group is None else found.counted(table)
+    def _on_real_rows(self, refiner: Refiner) -> Refiner:
+        """Limits are about rows as they are, whatever groups they form."""
+        aim = goal(self._table.unit, price=self._task.price, min_weight=self._table.min_weight)
+        return replace(refiner, rows=self._table.rows, goal=aim, factors=np.empty(0))
+
+    def _finish(self, found: RuleList, recounts: int) -> RuleList:
+        table, counts = self._table, found.counted(self._table)
         labels = np.array(found.labels, int)
         if table.target is None:
             decided = counts.decided[:-1] * self._class_weights

@@ -10,13 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from sparkrules.counting.rows import Rows
-from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.preparation.binned_table import BinnedTable, evidence_unit
 
 _BITS_FOR_THE_OPERATOR = 3
 # Chosen on the benchmark tables, where accuracy changes little over a wide range of them.
 _CHARGED_SHARE_OF_BITS = 0.72
 _GROWTH = 0.1
 _TYPICAL_ROWS, _TYPICAL_ERRORS = 500, 40
+_MOST_DOUBTED_PRICE = 3
 _FEWEST_BITS_PER_ERROR = 0.3
 
 
@@ -53,6 +54,11 @@ class Objective:
         return _CHARGED_SHARE_OF_BITS * self.literal_bits / bits_per_error * scale**_GROWTH
 
 
+def caution(price: float, rows_per_negative: float = 1.0) -> float:
+    """A factor on costs: a condition that dodges one heavy negative has gained less than it seems."""
+    return max(1.0, (1 + rows_per_negative * min(max(price, 1), _MOST_DOUBTED_PRICE)) / 2)
+
+
 def make_objective(table: BinnedTable, group: str | None, class_weights: np.ndarray) -> Objective:
     if group is None and (class_weights == 1).all():
         return Objective(table, table.rows, np.ones(table.binning.classes), table.unit)
@@ -62,9 +68,8 @@ def make_objective(table: BinnedTable, group: str | None, class_weights: np.ndar
     wanted = table.totals * class_weights
     # As large as the sums allow, because each product is cut to an integer.
     factors = wanted / wanted.sum() * 2.0**60 / evidence
-    sought = table.is_sought
-    pieces = evidence[sought].sum() / table.unit
-    return Objective(table, rows, factors, float((factors * evidence)[sought].sum() / pieces))
+    pieces = table.tally.rows * (evidence / table.totals)
+    return Objective(table, rows, factors, evidence_unit(factors * evidence, pieces, table.target))
 
 
 def class_weights(table: BinnedTable, option: str | Mapping | None) -> np.ndarray:

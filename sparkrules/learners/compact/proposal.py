@@ -23,6 +23,7 @@ from sparkrules.learners.compact.draft import (
     total_cost,
 )
 from sparkrules.learners.compact.local_search import cover_class, improve, polish_all
+from sparkrules.learners.compact.objective import caution
 from sparkrules.learners.compact.weighted_sample import WeightedSample
 from sparkrules.learners.literal_rows import as_literal
 from sparkrules.learners.rule_list import RuleList
@@ -55,10 +56,7 @@ class Search:
         self._sample, self._task, self._table = sample, task, sample.objective.table
         self._most_rules = min(task.most_rules, MOST_RULES)
         self._longest = min(self._table.options.max_conditions or MOST_CONDITIONS, MOST_CONDITIONS)
-        # A condition that dodges one heavy negative has gained less than it seems to.
-        self._caution = max(
-            1.0, (1 + min(sample.coarseness * min(task.price, 1), heaviest) * max(task.price, 1)) / 2
-        )
+        self._caution = caution(task.price, min(sample.coarseness * min(task.price, 1), heaviest))
         self._space = space = _space(sample, task.default, sample.search_weights(task.price, heaviest))
         self._totals = np.bincount(space.labels, space.weights, len(space.goals)) / space.unit
         self._set_costs((self._totals.sum() - self._totals.max()) / 3)

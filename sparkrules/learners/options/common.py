@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import date
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -46,6 +48,12 @@ class Options:
             raise InputError("The option label is needed: the name of the column to predict.")
         self.read_names("label", "weight", "scratch_dir")
         self.read_name_lists("features", "exclude", "categorical", "ops")
+        for name in ("exclude", "categorical"):
+            object.__setattr__(self, name, getattr(self, name) or ())
+        if getattr(self.target, "shape", None) == ():  # A numpy scalar, as `df.y[0]` gives.
+            object.__setattr__(self, "target", self.target.item())
+        if self.target is not None and not isinstance(self.target, str | Real | Decimal | date):
+            raise InputError(f"The option target must be one class, not {self.target!r}.")
         for op in self.ops or ():
             self.check_choice("ops", OPS, op)
         self.check_number("seed", whole=True, low=-(2**63), high=2**63 - 1)
@@ -79,6 +87,7 @@ class Options:
             bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
             kind = "whole number" if whole else "number"
             raise InputError(f"The option {name} must be a {kind} {bounds}, not {value!r}.")
+        object.__setattr__(self, name, int(value) if isinstance(value, Integral) else float(value))
 
     def check_choice(self, name: str, choices: Collection[str], value: Any) -> None:
         if not isinstance(value, str) or value not in choices:

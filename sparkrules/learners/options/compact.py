@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -36,8 +35,8 @@ class CompactOptions(Options):
                 raise InputError(f"The option {name} needs target, the class to flag.")
         if isinstance(self.class_weight, Mapping):
             for label, weight in self.class_weight.items():
-                if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
-                    raise InputError(f"The class_weight of {label!r} must be over 0, not {weight!r}.")
+                if not (isinstance(weight, Real) and 1e-12 <= float(weight) <= 1e12):
+                    raise InputError(f"The class_weight of {label!r} must be 1e-12 to 1e12, not {weight!r}.")
         elif self.class_weight is not None:
             self.check_choice("class_weight", ["balanced"], self.class_weight)
         if self.start_from is not None and not hasattr(self.start_from, "rules"):
