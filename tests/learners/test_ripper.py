@@ -76,7 +76,10 @@ def test_a_text_target_is_not_read_as_a_number():
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ([datetime.date(2024, 1, 1), datetime.datetime(2024, 1, 1, 12)], "mixes dates with times"),
+        (
+            pd.Series([datetime.date(2024, 1, 1), datetime.datetime(2024, 1, 1, 12)], dtype=object),
+            "mixes dates",
+        ),
         (pd.arrays.ArrowExtensionArray(pa.array([0, 10**12], pa.timestamp("s"))), "years 1 to 9999"),
     ],
 )
