@@ -25,15 +25,18 @@ def measure(run: Run) -> None:
     try:
         binned.cache().count()
         _explode(binned.limit(FEWEST_ROWS))
-        groups, theirs = fastest(lambda: _explode(binned))
+        groups, tuned = fastest(lambda: _explode(binned))
+        _explode_by_name(binned.limit(FEWEST_ROWS))
+        _, plain = fastest(lambda: _explode_by_name(binned))
     finally:
         binned.unpersist()
-    verdicts.judge("explode and groupBy: seconds", theirs)
     expected = np.zeros_like(counts)
     for place, label, count in groups:
         expected[place, label] = count
     verdicts.judge("Counts that differ", int((counts != expected).sum()), at_most(0))
-    verdicts.judge("Times faster than explode and groupBy", theirs / ours, at_least(20))
+    for keys, seconds in (("column name, bin and class", plain), ("one bin number and class", tuned)):
+        verdicts.judge(f"explode and groupBy on {keys}: seconds", seconds)
+        verdicts.judge("Times faster than that", seconds / ours, at_least(20))
     verdicts.judge("The same pass over a tiny table: seconds", _counting_pass(run.read(run.planted(1000)))[0])
 
 
@@ -63,3 +66,10 @@ def _binned_columns(frame: DataFrame, table: BinnedTable) -> DataFrame:
 def _explode(binned: DataFrame) -> list[Row]:
     bins = F.explode(F.array(*binned.drop(LABEL).columns)).alias("bin")
     return binned.select(bins, LABEL).groupBy("bin", LABEL).count().collect()
+
+
+def _explode_by_name(binned: DataFrame) -> list[Row]:
+    pairs = [
+        F.struct(F.lit(name).alias("column"), F.col(name).alias("bin")) for name in binned.drop(LABEL).columns
+    ]
+    return binned.select(F.inline(F.array(*pairs)), LABEL).groupBy("column", "bin", LABEL).count().collect()
