@@ -13,7 +13,7 @@ from sparkrules.counting.rows import Rows
 from sparkrules.preparation.binned_table import BinnedTable, evidence_unit
 
 _BITS_FOR_THE_OPERATOR = 3
-# Chosen on the benchmark tables, where accuracy changes little over a wide range of them.
+# Chosen on the benchmark tables. A higher share gives shorter lists and costs some accuracy.
 _CHARGED_SHARE_OF_BITS = 0.72
 _GROWTH = 0.1
 _TYPICAL_ROWS, _TYPICAL_ERRORS = 500, 40
