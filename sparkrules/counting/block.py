@@ -12,7 +12,6 @@ from sparkrules.counting.hashing import first_copies, row_keys
 from sparkrules.counting.kernel import sums_by
 
 EXTRAS = ("weights", "copies", "evidence")
-_CODES_PER_EXTRA = 4
 
 
 @dataclass(frozen=True)
@@ -54,20 +53,3 @@ class Block:
             return self
         sums = (sums_by(place, getattr(self, name), len(kept)) for name in EXTRAS)
         return Block(self.codes.take(kept, axis=0), *sums)
-
-    def to_records(self, extras: Sequence[str]) -> np.ndarray:
-        """One uint16 matrix: the codes, then each named extra."""
-        parts = [getattr(self, name).view(np.uint16).reshape(-1, _CODES_PER_EXTRA) for name in extras]
-        return np.hstack([self.codes, *parts]) if parts else self.codes
-
-    @staticmethod
-    def from_records(records: np.ndarray, extras: Sequence[str]) -> Block:
-        width = records.shape[1] - _CODES_PER_EXTRA * len(extras)
-        # Copied even where a view would do: numba compiles again for arrays that are read-only.
-        values = np.array(records[:, width:]).view(np.int64).T if extras else ()
-        named = {name: column.copy() for name, column in zip(extras, values, strict=True)}
-        return Block.of(np.array(records[:, :width]), **named)
-
-
-def record_width(columns: int, extras: Sequence[str]) -> int:
-    return columns + 1 + _CODES_PER_EXTRA * len(extras)

@@ -1,51 +1,101 @@
-"""How binned rows travel through Spark: many rows to a binary cell, so that the JVM never handles one row."""
+"""How binned rows travel through Spark: many rows to a binary cell, so that the JVM never handles one row.
+
+A pass costs by the byte, so each code takes only the bits that its column needs. A row is whole 64-bit words:
+those of its codes, then one for each extra.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from sparkrules.binning.binning import Layout
-from sparkrules.counting.block import Block, record_width
+from sparkrules.compiled import compiled
+from sparkrules.counting.block import Block
 
 SCHEMA = "cell binary"
 _CELL_BYTES = 2_048
-"""Spark sends 10,000 cells to Python at once. Larger batches cost more in fresh memory than they save."""
+"""Unpacked. Spark sends 10,000 cells at once, and larger batches cost more in fresh memory than they save."""
 _BLOCK_BYTES = 16 * 2**20
+_WORD, _SHIFT, _MASK = range(3)
 
 
 @dataclass(frozen=True)
 class CellFormat:
     layout: Layout
     extras: tuple[str, ...]
+    """The fields of a `Block` that travel beside the codes."""
 
     @property
     def row_bytes(self) -> int:
-        return 2 * record_width(self.layout.columns, self.extras)
+        """Unpacked, as the collect limit counts them."""
+        return 2 * (self.layout.columns + 1) + 8 * len(self.extras)
 
     def write(self, block: Block) -> Iterator[pa.RecordBatch]:
-        rows_at_once = max(_BLOCK_BYTES // self.row_bytes, 1)
-        cell_bytes = max(_CELL_BYTES // self.row_bytes, 1) * self.row_bytes
-        records = block.to_records(self.extras)
-        for start in range(0, len(records), rows_at_once):
-            data = pa.py_buffer(records[start : start + rows_at_once])
-            ends = np.append(np.arange(0, data.size, cell_bytes), data.size).astype(np.int32)
-            cells = pa.Array.from_buffers(pa.binary(), len(ends) - 1, [None, pa.py_buffer(ends), data])
-            yield pa.record_batch([cells], ["cell"])
+        words = np.zeros((len(block), self._words), np.uint64)
+        _pack(block.codes, self._fields, words)
+        for place, name in enumerate(self.extras, -len(self.extras)):
+            words[:, place] = getattr(block, name)
+        rows_at_once, rows_per_cell = (max(size // self.row_bytes, 1) for size in (_BLOCK_BYTES, _CELL_BYTES))
+        for start in range(0, len(words), rows_at_once):
+            data = pa.py_buffer(words[start : start + rows_at_once])
+            ends = np.append(np.arange(0, data.size, rows_per_cell * 8 * self._words), data.size)
+            buffers = [None, pa.py_buffer(ends.astype(np.int32)), data]
+            yield pa.record_batch([pa.Array.from_buffers(pa.binary(), len(ends) - 1, buffers)], ["cell"])
 
     def read(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
         for batch in batches:
             if batch.num_rows:
-                cells = batch.column("cell")
-                _, ends, data = cells.buffers()
-                offset_type = np.int64 if pa.types.is_large_binary(cells.type) else np.int32
-                start, end = np.frombuffer(ends, offset_type)[[cells.offset, cells.offset + len(cells)]]
-                yield self.from_bytes(data[int(start) : int(end)])
+                words = bytes_of(batch.column("cell")).view(np.uint64).reshape(-1, self._words)
+                named = enumerate(self.extras, -len(self.extras))
+                extras = {name: words[:, place].astype(np.int64) for place, name in named}
+                yield Block.of(_unpacked(words, self._fields), **extras)
 
-    def from_bytes(self, data: bytes | pa.Buffer) -> Block:
-        return Block.from_records(
-            np.frombuffer(data, np.uint16).reshape(-1, self.row_bytes // 2), self.extras
-        )
+    @cached_property
+    def _fields(self) -> np.ndarray:
+        """The word, shift and mask of each column, with the class last. No code spans two words."""
+        fields, word, shift = [], 0, 0
+        for codes in (*np.diff(self.layout.offsets).tolist(), self.layout.classes):
+            bits = max(codes - 1, 1).bit_length()
+            if shift + bits > 64:
+                word, shift = word + 1, 0
+            fields.append((word, shift, 2**bits - 1))
+            shift += bits
+        return np.array(fields, np.uint64).T.copy()
+
+    @property
+    def _words(self) -> int:
+        return int(self._fields[_WORD, -1]) + 1 + len(self.extras)
+
+
+def bytes_of(values: pa.Array) -> np.ndarray:
+    """All values of a binary array, end to end and not copied."""
+    _, offsets, data = values.buffers()
+    offset_type = np.int64 if pa.types.is_large_binary(values.type) else np.int32
+    start, end = np.frombuffer(offsets, offset_type)[[values.offset, values.offset + len(values)]]
+    view = np.frombuffer(data, np.uint8)[start:end]
+    view.flags.writeable = False  # Always, or numba would compile once for each kind.
+    return view
+
+
+@compiled
+def _pack(codes: np.ndarray, fields: np.ndarray, words: np.ndarray) -> None:
+    for row in range(len(codes)):
+        packed = np.uint64(0)
+        for column in range(codes.shape[1]):
+            shift = fields[_SHIFT, column]
+            packed = packed * np.uint64(shift > 0) | np.uint64(codes[row, column]) << shift
+            words[row, fields[_WORD, column]] = packed
+
+
+@compiled
+def _unpacked(words: np.ndarray, fields: np.ndarray) -> np.ndarray:
+    codes = np.empty((len(words), fields.shape[1]), np.uint16)
+    for row in range(len(words)):
+        for column in range(fields.shape[1]):
+            codes[row, column] = words[row, fields[_WORD, column]] >> fields[_SHIFT, column] & fields[_MASK, column]
+    return codes

@@ -56,14 +56,6 @@ class MemoryRows(Rows):
     def count_rules(self, rules: Sequence[Conjunction]) -> ListCounts:
         return self._match(self._tests(rules), len(rules))[0]
 
-    def count_unshared(self, rules: Sequence[Conjunction], target: int) -> np.ndarray:
-        _, first, second = self._match(self._tests(rules), len(rules))
-        is_negative = self._block.codes[:, -1][self._picks[:, ROW]] != target
-        weights = self._picks[:, WEIGHT] * (second == len(rules))
-        return kernel.sums_by(2 * first.astype(np.int64) + is_negative, weights, 2 * len(rules) + 2).reshape(
-            -1, 2
-        )[:-1]
-
     def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
         return overlaps_of(*self._tests(rules))
 
@@ -92,11 +84,20 @@ class MemoryRows(Rows):
         list_kernel.near_misses(*tests, self._layout.coarse, starts, first, second, *judging, out)
         return NearMisses(out, *counts)
 
-    def sample(self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = ()) -> Sample:
+    def sample(
+        self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = (), sizes: np.ndarray | None = None
+    ) -> Sample:
+        return self.sample_under(1.0, quotas, salt, rules)
+
+    def sample_under(
+        self, ceilings: np.ndarray | float, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction]
+    ) -> Sample:
+        """The part of a sample that lies under `ceilings`, as `lowest_keys` takes them."""
         first = self._match(self._tests(rules), len(rules))[1]
         block = self.to_block()
         strata = 2 * block.codes[:, -1].astype(np.int64) + (first < len(rules))
-        return lowest_keys(block, strata, kernel.sums_by(strata, block.evidence, quotas.size), quotas, salt)
+        totals = kernel.sums_by(strata, block.evidence, quotas.size)
+        return lowest_keys(block, strata, totals, quotas, salt, ceilings)
 
     def _picking(self, picks: np.ndarray) -> MemoryRows:
         return MemoryRows(self._layout, self._block, picks)

@@ -9,7 +9,7 @@ import numpy as np
 from sparkrules.compiled import compiled
 from sparkrules.counting.hashing import first_copies, row_keys
 from sparkrules.counting.kernel import ROW, WEIGHT, sums_by
-from sparkrules.counting.list_kernel import missed_rules
+from sparkrules.counting.list_kernel import missed_rules, trailing_zeros
 
 
 class Overlaps(NamedTuple):
@@ -26,6 +26,14 @@ class Overlaps(NamedTuple):
     def meeting(self, rule: int) -> np.ndarray:
         """The positions of the entries that a rule covers."""
         return np.flatnonzero(self.keys[:, rule // 64] & np.uint64(1 << rule % 64))
+
+    def unshared(self, rules: int, target: int) -> np.ndarray:
+        """The weight that one rule alone covers, by `[rule, target or rest]`."""
+        return _unshared(self.keys, self.weights, target, np.zeros((rules, 2), np.int64))
+
+    def forget(self, rule: int) -> None:
+        """From now on the rule covers nothing."""
+        self.keys[:, rule // 64] &= ~np.uint64(1 << rule % 64)
 
 
 def overlaps_of(
@@ -56,3 +64,17 @@ def _rules_met(
         for word in range(len(failed)):
             keys[i, word] = ~missed_rules(codes, np.uint64(row), failed, word, tested, offsets)
     return keys
+
+
+@compiled
+def _unshared(keys: np.ndarray, weights: np.ndarray, target: int, out: np.ndarray) -> np.ndarray:
+    for i in range(len(keys)):
+        rule = met = 0
+        for word in range(keys.shape[1] - 1):
+            bits = keys[i, word]
+            if bits:
+                rule = 64 * word + np.int64(trailing_zeros(bits))
+                met += 2 if bits & (bits - np.uint64(1)) else 1
+        if met == 1:
+            out[rule, np.int64(np.int64(keys[i, -1]) != target)] += weights[i]
+    return out

@@ -71,10 +71,6 @@ class Rows(ABC):
         """What each rule covers, alone and as part of a list."""
 
     @abstractmethod
-    def count_unshared(self, rules: Sequence[Conjunction], target: int) -> np.ndarray:
-        """The rows that one rule alone covers, by `[rule, target or rest]`."""
-
-    @abstractmethod
     def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
         """The rows by the set of rules they meet. With many rules the answer grows with the rows."""
 
@@ -97,8 +93,13 @@ class Rows(ABC):
         """
 
     @abstractmethod
-    def sample(self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = ()) -> Sample:
-        """At most `quotas[class, covered by any rule]` distinct rows, each with all its copies."""
+    def sample(
+        self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = (), sizes: np.ndarray | None = None
+    ) -> Sample:
+        """At most `quotas[class, covered by any rule]` distinct rows, each with all its copies.
+
+        `sizes` guesses the rows in each of those strata. It saves time, and changes nothing else.
+        """
 
 
 class Sample(NamedTuple):

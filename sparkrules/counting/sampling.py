@@ -10,27 +10,39 @@ from sparkrules.counting.rows import Sample
 
 
 def lowest_keys(
-    block: Block, strata: np.ndarray, totals: np.ndarray, quotas: np.ndarray, salt: int
+    block: Block,
+    strata: np.ndarray,
+    totals: np.ndarray,
+    quotas: np.ndarray,
+    salt: int,
+    ceilings: np.ndarray | float = 1.0,
 ) -> Sample:
-    """A row that is kept in the end is kept in every part too, so none of its copies is lost."""
+    """A row that is kept in the end is kept in every part too, so none of its copies is lost.
+
+    Of each stratum, only keys in the lowest share `ceilings` of their range are looked at.
+    """
     keys, quotas = salted(block.keys, salt), quotas.ravel()
     # Most rows are cut before the costly merge. Copies may leave too few distinct ones; then cut less.
-    sizes = np.bincount(strata, minlength=len(quotas))
-    shares = np.where(quotas, 1.2 * quotas + 100, 0) / np.maximum(sizes, 1)
+    shares = np.minimum(enough_share(quotas, np.bincount(strata, minlength=len(quotas))), ceilings)
     while True:
         rows = np.flatnonzero((keys >> np.uint64(11)).view(np.int64) < (shares * 2.0**53)[strata])
         rows = rows[np.argsort(keys[rows])]
         candidates = block.take(rows)
         kept_strata = strata[rows[first_copies(candidates.codes, candidates.keys)[0]]]
         found = np.bincount(kept_strata, minlength=len(quotas))
-        short = (found < quotas) & (shares < 1)
+        short = (found < quotas) & (shares < ceilings)
         if not short.any():
             break
-        shares = np.where(short, shares * 8, shares)
+        shares = np.where(short, np.minimum(shares * 8, ceilings), shares)
     by_stratum = np.argsort(kept_strata.astype(np.uint16), kind="stable")
     rank = np.arange(len(by_stratum)) - np.repeat(np.cumsum(found) - found, found)
     chosen = np.sort(by_stratum[rank < np.repeat(quotas, found)])
     return Sample(candidates.merged().take(chosen), kept_strata[chosen], totals)
+
+
+def enough_share(quotas: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Per stratum, a share of the keys' range that almost surely fills the quota, if no row has a copy."""
+    return np.where(quotas, 1.2 * quotas + 100, 0) / np.maximum(sizes, 1)
 
 
 def merge_samples(first: Sample, second: Sample, quotas: np.ndarray, salt: int) -> Sample:

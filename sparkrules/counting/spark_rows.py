@@ -12,8 +12,10 @@ import numpy as np
 from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.overlaps import Overlaps, merge_overlaps
 from sparkrules.counting.rows import AsList, ListCounts, NearMisses, Rows, Sample
-from sparkrules.counting.sampling import merge_samples
+from sparkrules.counting.sampling import enough_share, merge_samples
 from sparkrules.counting.spark_store import Selection, SparkStore
+
+_ROOM_FOR_COPIES = 2
 
 
 class SparkRows(Rows):
@@ -43,9 +45,6 @@ class SparkRows(Rows):
     def count_rules(self, rules: Sequence[Conjunction]) -> ListCounts:
         return self._sum("count_rules", rules)
 
-    def count_unshared(self, rules: Sequence[Conjunction], target: int) -> np.ndarray:
-        return self._sum("count_unshared", rules, target)
-
     def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
         return self._store.ask(self._selection, methodcaller("count_overlaps", rules), merge_overlaps)
 
@@ -62,11 +61,25 @@ class SparkRows(Rows):
     ) -> NearMisses:
         return self._sum("count_near_misses", rules, labels, as_list)
 
-    def sample(self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = ()) -> Sample:
-        question = methodcaller("sample", quotas, salt, rules)
-        sample = self._store.ask(
-            self._selection, question, partial(merge_samples, quotas=quotas, salt=salt), 1
-        )
+    def sample(
+        self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = (), sizes: np.ndarray | None = None
+    ) -> Sample:
+        """Knowing the sizes, a partition sends only its share of the quotas, rather than all that it could."""
+        if sizes is not None and self._store.few_copies:
+            ceilings = np.minimum(_ROOM_FOR_COPIES * enough_share(quotas, sizes).ravel(), 1)
+            sample = self._sample_under(ceilings, quotas, salt, rules)
+            found = np.bincount(sample.strata, minlength=quotas.size)
+            if ((found == quotas.ravel()) | (ceilings == 1)).all():
+                return sample
+            self._store.few_copies = False
+        return self._sample_under(1.0, quotas, salt, rules)
+
+    def _sample_under(
+        self, ceilings: np.ndarray | float, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction]
+    ) -> Sample:
+        question = methodcaller("sample_under", ceilings, quotas, salt, rules)
+        merge = partial(merge_samples, quotas=quotas, salt=salt)
+        sample = self._store.ask(self._selection, question, merge)
         self._store.jobs.rows_fetched += len(sample.block)
         return sample
 

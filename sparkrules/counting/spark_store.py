@@ -52,6 +52,8 @@ class SparkStore:
         keep: bool = True,
     ) -> None:
         self.format, self.jobs = cells, jobs
+        self.few_copies = True
+        """Until a sample shows otherwise."""
         self._rows, self._partitions, self._limit_bytes = rows, partitions, limit_bytes
         kept = jobs.keep(frame) if keep else None
         self._can_keep = kept is not None
@@ -65,10 +67,9 @@ class SparkStore:
         found = self.jobs.aggregate(
             cells.frame, self._partitions, answer, partial(_merge_checked, merge), to_driver
         )
-        result, checksum = found or (
-            question(MemoryRows(self.format.layout, self.format.from_bytes(b""))),
-            (0, 0),
-        )
+        layout = self.format.layout
+        no_rows = MemoryRows(layout, Block.of(np.empty((0, layout.columns + 1), np.uint16)))
+        result, checksum = found or (question(no_rows), (0, 0))
         if cells.checksum not in (None, checksum) or (cells is self._root and checksum[0] != self._rows):
             raise InputError(TABLE_CHANGED)
         cells.checksum = checksum

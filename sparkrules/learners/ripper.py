@@ -195,15 +195,16 @@ class ClassLearner:
 
     def _delete_costly(self) -> None:
         """Last to first, deletes each rule whose removal does not lengthen the description."""
-        unshared = None
+        overlaps = self._rows.count_overlaps(self._rules)
+        unshared = overlaps.unshared(len(self._rules), self._label)
         for position in reversed(range(len(self._rules))):
-            unshared = unshared or self._rows.count_unshared(self._rules, self._label).tolist()
-            rule, (p, n) = self._rules[position], unshared[position]
+            rule, (p, n) = self._rules[position], unshared[position].tolist()
             rest = Counts(self._covered.p - p, self._covered.n - n)
             if self._bits([], rest) <= self._bits([rule], self._covered):
                 self._trace.rule("deleted", rule, p, n)
                 del self._rules[position]
-                self._covered, unshared = rest, None
+                overlaps.forget(position)
+                self._covered, unshared = rest, overlaps.unshared(len(unshared), self._label)
 
     def _bits(self, rules: list[Conjunction], covered: Counts) -> float:
         unit, (positives, negatives) = self._table.unit, self._everything

@@ -151,7 +151,7 @@ class SparkSource:
             return collect_arrow(frame)
 
 
-def _by_name(table: pa.Table, alias: dict[str, str]) -> dict[str, pa.Array]:
+def _by_name(table: pa.Table | dict[str, pa.Array], alias: dict[str, str]) -> dict[str, pa.Array]:
     return {name: standardize(table[short]) for name, short in alias.items()}
 
 

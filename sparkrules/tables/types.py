@@ -27,6 +27,17 @@ _ARROW_TYPES = {
     "timestamp": pa.timestamp("us", "UTC"),
     "timestamp_ntz": pa.timestamp("us"),
 }
+_COLUMN_TYPES = {str(known): name for name, known in _ARROW_TYPES.items()} | {
+    "null": "string",
+    "large_string": "string",
+    "string_view": "string",
+    "date64[ms]": "date",
+    "halffloat": "float",
+    "uint8": "smallint",
+    "uint16": "int",
+    "uint32": "bigint",
+    "uint64": "bigint",
+}
 _DECIMAL = re.compile(r"decimal\((\d{1,2}),(\d{1,2})\)")
 
 INTEGERS = ("tinyint", "smallint", "int", "bigint")
@@ -59,16 +70,4 @@ def type_of_arrow(data_type: pa.DataType) -> ColumnType:
         return f"decimal({data_type.precision},{data_type.scale})"
     if pa.types.is_timestamp(data_type):
         return "timestamp" if data_type.tz else "timestamp_ntz"
-    widened = {
-        "null": "string",
-        "large_string": "string",
-        "string_view": "string",
-        "date64[ms]": "date",
-        "halffloat": "float",
-        "uint8": "smallint",
-        "uint16": "int",
-        "uint32": "bigint",
-        "uint64": "bigint",
-    }
-    names = {str(known): name for name, known in _ARROW_TYPES.items()} | widened
-    return names.get(str(data_type), str(data_type))
+    return _COLUMN_TYPES.get(str(data_type), str(data_type))

@@ -76,7 +76,7 @@ def test_a_list_is_counted_alone_as_first_match_and_unshared(table):
     assert covered.tolist() == [table.by_class(met) for met in table.met]
     assert decided.tolist() == [table.by_class(first == rule) for rule in range(len(table.rules) + 1)]
     unshared = np.array([table.by_class(met & (table.met.sum(axis=0) == 1)) for met in table.met])
-    assert table.rows.count_unshared(table.rules, 0).tolist() == [[p, a + b] for p, a, b in unshared]
+    assert table.rows.count_overlaps(table.rules).unshared(len(table.rules), 0).tolist() == [[p, a + b] for p, a, b in unshared]
 
 
 def test_elimination_removes_the_covered_rows_or_one_class_of_them(table):

@@ -105,7 +105,7 @@ def draw(
     """Equally many rows of each stratum, as far as `sizes[class, covered by a rule]` says it has them."""
     layout = objective.table.binning.layout
     size = size or min(_USUAL_ROWS, _MOST_VALUES // layout.columns)
-    block, strata, totals = objective.table.rows.sample(share_out(size, sizes), salt, rules)
+    block, strata, totals = objective.table.rows.sample(share_out(size, sizes), salt, rules, sizes)
     weights = block.evidence.astype(float)
     inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
     if inflation.max(initial=1) > 1 + 1e-9:
