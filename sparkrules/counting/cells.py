@@ -21,6 +21,8 @@ SCHEMA = "cell binary"
 _CELL_BYTES = 2_048
 """Unpacked. Spark sends 10,000 cells at once, and larger batches cost more in fresh memory than they save."""
 _BLOCK_BYTES = 16 * 2**20
+_TILE = 128
+"""Rows that stay in the processor's cache while their columns are gone through."""
 _WORD, _SHIFT, _MASK = range(3)
 
 
@@ -53,7 +55,9 @@ class CellFormat:
                 words = bytes_of(batch.column("cell")).view(np.uint64).reshape(-1, self._words)
                 named = enumerate(self.extras, -len(self.extras))
                 extras = {name: words[:, place].astype(np.int64) for place, name in named}
-                yield Block.of(_unpacked(words, self._fields), **extras)
+                codes = np.empty((len(words), len(self._fields)), np.uint16)
+                _unpack(words, self._fields, codes)
+                yield Block.of(codes, **extras)
 
     @cached_property
     def _fields(self) -> np.ndarray:
@@ -65,11 +69,11 @@ class CellFormat:
                 word, shift = word + 1, 0
             fields.append((word, shift, 2**bits - 1))
             shift += bits
-        return np.array(fields, np.uint64).T.copy()
+        return np.array(fields, np.uint64)
 
     @property
     def _words(self) -> int:
-        return int(self._fields[_WORD, -1]) + 1 + len(self.extras)
+        return int(self._fields[-1, _WORD]) + 1 + len(self.extras)
 
 
 def bytes_of(values: pa.Array) -> np.ndarray:
@@ -84,18 +88,19 @@ def bytes_of(values: pa.Array) -> np.ndarray:
 
 @compiled
 def _pack(codes: np.ndarray, fields: np.ndarray, words: np.ndarray) -> None:
-    for row in range(len(codes)):
-        packed = np.uint64(0)
-        for column in range(codes.shape[1]):
-            shift = fields[_SHIFT, column]
-            packed = packed * np.uint64(shift > 0) | np.uint64(codes[row, column]) << shift
-            words[row, fields[_WORD, column]] = packed
+    for top in range(0, len(codes), _TILE):
+        source, target = codes[top : top + _TILE], words[top : top + _TILE]
+        for column in range(len(fields)):
+            word, shift = fields[column, _WORD], fields[column, _SHIFT]
+            for row in range(len(source)):
+                target[row, word] |= np.uint64(source[row, column]) << shift
 
 
 @compiled
-def _unpacked(words: np.ndarray, fields: np.ndarray) -> np.ndarray:
-    codes = np.empty((len(words), fields.shape[1]), np.uint16)
-    for row in range(len(words)):
-        for column in range(fields.shape[1]):
-            codes[row, column] = words[row, fields[_WORD, column]] >> fields[_SHIFT, column] & fields[_MASK, column]
-    return codes
+def _unpack(words: np.ndarray, fields: np.ndarray, codes: np.ndarray) -> None:
+    for top in range(0, len(codes), _TILE):
+        source, target = words[top : top + _TILE], codes[top : top + _TILE]
+        for column in range(len(fields)):
+            word, shift, mask = fields[column, _WORD], fields[column, _SHIFT], fields[column, _MASK]
+            for row in range(len(source)):
+                target[row, column] = source[row, word] >> shift & mask

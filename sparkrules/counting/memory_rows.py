@@ -9,9 +9,11 @@ import numpy as np
 
 from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import Conjunction, pack
-from sparkrules.counting import kernel, list_kernel, split_kernel
+from sparkrules.counting import kernel, split_kernel
 from sparkrules.counting.block import Block
 from sparkrules.counting.kernel import ROW, WEIGHT
+from sparkrules.counting.list_kernel import ListTests, count_list, failures
+from sparkrules.counting.near_misses import NO_DEFAULT, Judging, add_near_misses, empty_histograms
 from sparkrules.counting.overlaps import Overlaps, overlaps_of
 from sparkrules.counting.rows import AsList, ListCounts, NearMisses, Rows, Sample
 from sparkrules.counting.sampling import lowest_keys
@@ -54,35 +56,29 @@ class MemoryRows(Rows):
         return out
 
     def count_rules(self, rules: Sequence[Conjunction]) -> ListCounts:
-        return self._match(self._tests(rules), len(rules))[0]
+        return self._match(rules)[0]
 
     def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
-        return overlaps_of(*self._tests(rules))
+        return overlaps_of(self._block.codes, self._picks, self._tests(rules))
 
     def count_prefixes(
         self, rules: Sequence[Conjunction], target: int, salt: int, unless: Sequence[Conjunction] = ()
     ) -> np.ndarray:
-        block = self._block
+        block, tests = self._block, self._tests(unless)
         out = np.zeros((len(rules), max(map(len, rules)), 2, 2), np.int64)
-        split_kernel.prefixes(*self._tests(unless), block.keys, block.copies, pack(rules), target, salt, out)
+        split_kernel.prefixes(
+            block.codes, self._picks, tests, block.keys, block.copies, pack(rules), target, salt, out
+        )
         return out
 
     def count_near_misses(
-        self,
-        rules: Sequence[Conjunction],
-        labels: Sequence[int],
-        as_list: AsList | None = None,
+        self, rules: Sequence[Conjunction], labels: Sequence[int], as_list: AsList | None = None
     ) -> NearMisses:
-        tests = self._tests(rules)
-        counts, first, second = self._match(tests, len(rules))
-        if as_list is None:
-            first[:] = second[:] = len(rules)
-            as_list = AsList(-1, np.arange(self._layout.classes), np.empty(0))
-        starts = list_kernel.near_miss_starts(self._layout, rules)
-        out = np.zeros((starts.max(initial=0), 4), np.int64)
-        judging = np.array([*labels, as_list.default]), as_list.counts_as, as_list.factors
-        list_kernel.near_misses(*tests, self._layout.coarse, starts, first, second, *judging, out)
-        return NearMisses(out, *counts)
+        default, *by_class = as_list or AsList(NO_DEFAULT, np.arange(self._layout.classes), np.empty(0))
+        judging = Judging(np.array([*labels, default]), *by_class)
+        out, counts = empty_histograms(self._layout, rules), self._no_counts(rules)
+        add_near_misses(self._block.codes, self._picks, self._tests(rules), judging, out, *counts)
+        return NearMisses(out.counts, *counts)
 
     def sample(
         self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = (), sizes: np.ndarray | None = None
@@ -93,7 +89,7 @@ class MemoryRows(Rows):
         self, ceilings: np.ndarray | float, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction]
     ) -> Sample:
         """The part of a sample that lies under `ceilings`, as `lowest_keys` takes them."""
-        first = self._match(self._tests(rules), len(rules))[1]
+        first = self._match(rules)[1]
         block = self.to_block()
         strata = 2 * block.codes[:, -1].astype(np.int64) + (first < len(rules))
         totals = kernel.sums_by(strata, block.evidence, quotas.size)
@@ -102,19 +98,15 @@ class MemoryRows(Rows):
     def _picking(self, picks: np.ndarray) -> MemoryRows:
         return MemoryRows(self._layout, self._block, picks)
 
-    def _tests(self, rules: Sequence[Conjunction]) -> tuple[np.ndarray, ...]:
-        """The first arguments of the list kernels."""
+    def _tests(self, rules: Sequence[Conjunction]) -> ListTests:
         offsets = self._layout.offsets
-        return (
-            self._block.codes,
-            self._picks,
-            *list_kernel.failures(pack(rules), len(rules), offsets),
-            offsets,
-        )
+        return ListTests(*failures(pack(rules), len(rules), offsets), offsets)
 
-    def _match(self, tests: tuple[np.ndarray, ...], rules: int) -> tuple[ListCounts, np.ndarray, np.ndarray]:
-        counts = ListCounts(
-            *(np.zeros((size, self._layout.classes), np.int64) for size in (rules, rules + 1))
-        )
-        first, second = list_kernel.count_list(*tests, *counts)
-        return counts, first, second
+    def _no_counts(self, rules: Sequence[Conjunction]) -> ListCounts:
+        shapes = ((size, self._layout.classes) for size in (len(rules), len(rules) + 1))
+        return ListCounts(*(np.zeros(shape, np.int64) for shape in shapes))
+
+    def _match(self, rules: Sequence[Conjunction]) -> tuple[ListCounts, np.ndarray]:
+        """The counts, and each row's first rule."""
+        counts = self._no_counts(rules)
+        return counts, count_list(self._block.codes, self._picks, self._tests(rules), *counts)

@@ -9,7 +9,7 @@ import numpy as np
 from sparkrules.compiled import compiled
 from sparkrules.counting.hashing import first_copies, row_keys
 from sparkrules.counting.kernel import ROW, WEIGHT, sums_by
-from sparkrules.counting.list_kernel import missed_rules, trailing_zeros
+from sparkrules.counting.list_kernel import CHUNK, ListTests, misses, trailing_zeros
 
 
 class Overlaps(NamedTuple):
@@ -36,11 +36,8 @@ class Overlaps(NamedTuple):
         self.keys[:, rule // 64] &= ~np.uint64(1 << rule % 64)
 
 
-def overlaps_of(
-    codes: np.ndarray, picks: np.ndarray, failed: np.ndarray, tested: np.ndarray, offsets: np.ndarray
-) -> Overlaps:
-    """The arguments are those of the list kernels."""
-    return _distinct(_rules_met(codes, picks, failed, tested, offsets), picks[:, WEIGHT].copy())
+def overlaps_of(codes: np.ndarray, picks: np.ndarray, tests: ListTests) -> Overlaps:
+    return _distinct(_rules_met(codes, picks, tests), picks[:, WEIGHT].copy())
 
 
 def merge_overlaps(first: Overlaps, second: Overlaps) -> Overlaps:
@@ -54,15 +51,14 @@ def _distinct(keys: np.ndarray, weights: np.ndarray) -> Overlaps:
 
 
 @compiled
-def _rules_met(
-    codes: np.ndarray, picks: np.ndarray, failed: np.ndarray, tested: np.ndarray, offsets: np.ndarray
-) -> np.ndarray:
-    keys = np.empty((len(picks), len(failed) + 1), np.uint64)
-    for i in range(len(picks)):
-        row = picks[i, ROW]
-        keys[i, -1] = codes[row, -1]
-        for word in range(len(failed)):
-            keys[i, word] = ~missed_rules(codes, np.uint64(row), failed, word, tested, offsets)
+def _rules_met(codes: np.ndarray, picks: np.ndarray, tests: ListTests) -> np.ndarray:
+    keys = np.empty((len(picks), len(tests.failed) + 1), np.uint64)
+    for top in range(0, len(picks), CHUNK):
+        once = misses(codes, picks[top : top + CHUNK], tests)[0]
+        for i in range(once.shape[1]):
+            keys[top + i, -1] = codes[picks[top + i, ROW], -1]
+            for word in range(len(once)):
+                keys[top + i, word] = ~once[word, i]
     return keys
 
 

@@ -38,7 +38,7 @@ class NearMisses(NamedTuple):
     """For each rule and column, a histogram of the rows that meet the rule on all other columns."""
 
     histograms: np.ndarray
-    """By `[bin, outcome]`, placed as `near_miss_starts` says; see `list_kernel` for the outcomes."""
+    """By `[bin, outcome]`, placed as `near_miss_starts` says; see `near_misses` for the outcomes."""
     covered: np.ndarray
     decided: np.ndarray
 

@@ -7,7 +7,7 @@ import numpy as np
 from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.hashing import mix
 from sparkrules.counting.kernel import ROW, WEIGHT, keep_meeting, next_literal
-from sparkrules.counting.list_kernel import keep_unmatched
+from sparkrules.counting.list_kernel import ListTests, keep_unmatched
 
 _TWO_THIRDS = np.uint64(2**65 // 3)
 
@@ -47,9 +47,7 @@ def _growing_part(bits: np.uint64, weight: int, copies: int) -> int:
 def prefixes(
     codes: np.ndarray,
     picks: np.ndarray,
-    failed: np.ndarray,
-    tested: np.ndarray,
-    offsets: np.ndarray,
+    unless: ListTests,
     keys: np.ndarray,
     copies: np.ndarray,
     packed: np.ndarray,
@@ -57,13 +55,13 @@ def prefixes(
     salt: int,
     out: np.ndarray,
 ) -> None:
-    """Rows that meet a rule of `failed` and `tested` are left out."""
+    """Rows that meet a rule of `unless` are left out."""
     scratch, at = np.empty_like(picks), np.int64(0)
     for rule in range(len(out)):
         literals, first = packed[at], at + 1
         # After the first literal, far fewer rows are left to test and to split.
         covered = scratch[: keep_meeting(codes, picks, packed, first, scratch)]
-        covered = covered[: keep_unmatched(codes, covered, failed, tested, offsets)]
+        covered = covered[: keep_unmatched(codes, covered, unless)]
         both = sides(keys, copies, covered, salt)
         for side in range(2):
             rows, at = both[side], first
@@ -72,6 +70,6 @@ def prefixes(
                 at = next_literal(packed, at)
                 weight = positives = 0
                 for i in range(len(rows)):
-                    is_positive = codes[np.uint64(rows[i, ROW]), len(offsets) - 1] == target
+                    is_positive = codes[np.uint64(rows[i, ROW]), -1] == target
                     weight, positives = weight + rows[i, WEIGHT], positives + rows[i, WEIGHT] * is_positive
                 out[rule, position, side, 0], out[rule, position, side, 1] = positives, weight - positives

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparkrules.binning.literals import ABOVE, ROUNDNESS_SHIFT
 from sparkrules.compiled import compiled, subroutine
-from sparkrules.counting.list_kernel import GAINED, LOST
+from sparkrules.counting.near_misses import GAINED, LOST
 from sparkrules.learners.best_literal import PRICE, UNIT, as_aim, best_literal, roundest_in_gap, score_of
 from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, OP, meets
 

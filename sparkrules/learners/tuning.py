@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules.binning.literals import Conjunction, simplify
-from sparkrules.counting.list_kernel import near_miss_starts
+from sparkrules.counting.near_misses import near_miss_starts
 from sparkrules.counting.rows import AsList, ListCounts, Rows
 from sparkrules.learners.best_literal import PRICE, UNIT, goal
 from sparkrules.learners.changes import DROPPED, ROUNDING_SLACK, best_replacements

@@ -10,14 +10,16 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from sparkrules.binning.binning import transposed
 from sparkrules.compiled import compiled
 from sparkrules.counting.cells import bytes_of
 from sparkrules.errors import InputError
-from sparkrules.tables.types import ColumnType, is_number
+from sparkrules.tables.types import FLOATS, INTEGERS, ColumnType
 
 _FEWEST_COLUMNS = 3
 _MOST_COLUMNS = 50
 """Per bundle, so that Spark's generated methods stay small enough to be compiled."""
+ONE = np.uint64(1)
 _END, _NULL = 0xFF, 0xFE
 
 
@@ -31,7 +33,7 @@ class Bundles:
         self._numbers: dict[str, list[str]] = {}
         self._texts: dict[str, list[str]] = {}
         for column_type, names in by_type.items():
-            if len(names) < _FEWEST_COLUMNS or not (is_number(column_type) or column_type == "string"):
+            if len(names) < _FEWEST_COLUMNS or column_type not in (*INTEGERS, *FLOATS, "string"):
                 self._alone += names
                 continue
             bundles = self._texts if column_type == "string" else self._numbers
@@ -60,34 +62,37 @@ def _joined_sql(names: list[str]) -> str:
 def _numbers_by_column(lists: pa.Array, columns: int) -> pa.Array:
     """All of the first column, then all of the second, and so on."""
     values = lists.flatten()
-    stored = np.frombuffer(values.buffers()[1], f"V{values.type.bit_width // 8}")[values.offset :]
-    present = values.is_valid().to_numpy(zero_copy_only=False)
-    data, present = (by_row.reshape(-1, columns).T.ravel() for by_row in (stored[: len(values)], present))
+    stored = np.frombuffer(values.buffers()[1], f"u{values.type.bit_width // 8}")[values.offset :]
+    present = values.is_valid().to_numpy(zero_copy_only=False).reshape(-1, columns).T.ravel()
+    data = transposed(stored[: len(values)].reshape(-1, columns))
     return pa.Array.from_buffers(values.type, len(values), [_bitmap(present), pa.py_buffer(data)])
 
 
 def _texts_by_column(joined: pa.Array, columns: int) -> pa.Array:
+    """In the order of `_numbers_by_column`."""
     data = bytes_of(joined)
-    ends = np.flatnonzero(data == _END)
-    if len(ends) != columns * len(joined):
+    if np.count_nonzero(data == _END) != columns * len(joined):
         raise InputError("A text column holds bytes that are not UTF-8. Decode it from its real encoding.")
-    offsets, texts, present = _regroup_texts(data, np.append(-1, ends), columns)
+    offsets, texts, present = _regroup_texts(data, len(joined), columns)
     buffers = [_bitmap(present), pa.py_buffer(offsets), pa.py_buffer(texts)]
-    return pa.Array.from_buffers(pa.string(), len(ends), buffers)
+    return pa.Array.from_buffers(pa.string(), len(present), buffers)
 
 
 @compiled
-def _regroup_texts(data: np.ndarray, ends: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
-    """Text `i` lies between `ends[i]` and `ends[i + 1]`."""
-    offsets, texts = np.zeros(len(ends), np.int32), np.empty(len(data), np.uint8)
-    present, place, size = np.empty(len(ends) - 1, np.bool_), 0, 0
+def _regroup_texts(data: np.ndarray, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    starts, count = np.zeros(rows * columns + 1, np.uint32), np.uint64(1)
+    for at in range(len(data)):
+        starts[count] = at + 1
+        count += np.uint64(data[at] == _END)
+    offsets, texts = np.zeros(len(starts), np.int32), np.empty(len(data), np.uint8)
+    present, place, size = np.empty(rows * columns, np.bool_), np.uint64(0), np.uint64(0)
     for column in range(columns):
-        for i in range(column, len(ends) - 1, columns):
-            start, length = ends[i] + 1, ends[i + 1] - ends[i] - 1
-            for at in range(length):
-                texts[np.uint64(size + at)] = data[np.uint64(start + at)]
-            present[place] = (length != 1) | (data[start] != _NULL)
-            size, place = size + length * present[place], place + 1
+        for i in range(np.uint64(column), np.uint64(rows * columns), np.uint64(columns)):
+            at, end = np.uint64(starts[i]), np.uint64(starts[i + ONE] - 1)
+            present[place] = is_present = (end - at != 1) | (data[at] != _NULL)
+            while is_present and at < end:
+                texts[size], size, at = data[at], size + ONE, at + ONE
+            place += ONE
             offsets[place] = size
     return offsets, texts, present
 

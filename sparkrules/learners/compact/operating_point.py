@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkrules.counting.list_kernel import GAINED, HOPELESS, LOST, SPARE
+from sparkrules.counting.near_misses import GAINED, HOPELESS, LOST, SPARE
 from sparkrules.counting.rows import ListCounts
 from sparkrules.learners.best_literal import FLOOR, MAX_WEIGHT, PRICE, UNIT
 from sparkrules.learners.compact.refinement import Refiner

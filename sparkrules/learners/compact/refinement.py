@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.binning.literals import ABOVE, AT_MOST, simplify
-from sparkrules.counting.list_kernel import GAINED, LOST, SPARE
+from sparkrules.counting.near_misses import GAINED, LOST, SPARE
 from sparkrules.learners.best_literal import PRICE, UNIT
 from sparkrules.learners.changes import DROPPED, best_addition, covered_outcomes, present_score
 from sparkrules.learners.compact.proposal import MOST_CONDITIONS

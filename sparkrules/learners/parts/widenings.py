@@ -10,7 +10,7 @@ import numpy as np
 from sparkrules.binning.binning import Binning
 from sparkrules.binning.literals import ABOVE, AT_MOST
 from sparkrules.compiled import compiled
-from sparkrules.counting.list_kernel import GAINED, HOPELESS, near_miss_starts
+from sparkrules.counting.near_misses import GAINED, HOPELESS, near_miss_starts
 from sparkrules.counting.rows import Rows
 from sparkrules.learners.literal_rows import CODES, COLUMN, OP, as_rows, meets
 from sparkrules.learners.parts.batches import batches
