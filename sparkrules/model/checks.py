@@ -7,10 +7,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from ctypes import c_float
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any, cast
 
 from sparkrules.errors import InputError, suggestion
 from sparkrules.measures import MEASURES
@@ -25,8 +24,8 @@ from sparkrules.model.rules import (
     Rule,
 )
 from sparkrules.model.text.words import HEADER_KEYS, value_text, visible
-from sparkrules.model.values import as_type
-from sparkrules.tables.types import ColumnType, Value, arrow_type, is_supported
+from sparkrules.model.values import Grid, as_type
+from sparkrules.tables.types import INTEGERS, ColumnType, Value, arrow_type, is_decimal
 
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
@@ -89,21 +88,26 @@ def require_type(name: str, column_type: ColumnType) -> None:
 
 
 def checked_classes(classes: Iterable[Any], label_type: ColumnType) -> tuple[Value, ...]:
-    if not is_supported(label_type):
-        raise InputError(f"A label cannot have type {label_type}.")
-    values = [as_type(label, label_type) for label in classes]
+    require_type("label", label_type)
+    values = [_held_class(as_type(label, label_type), label_type) for label in classes]
     if not 0 < len(values) <= MAX_CLASSES:
         raise InputError(f"A model has 1 to {MAX_CLASSES:,} classes, not {len(values):,}.")
-    try:
-        stored = pa.array(values, arrow_type(label_type)).to_pylist()
-    except (pa.ArrowException, ValueError, OverflowError) as error:
-        raise InputError(f"The classes do not fit the label's type, {label_type}: {error}") from error
-    if stored != values:
-        raise InputError(f"The classes do not fit the label's type, {label_type}.")
     label, times = Counter(values).most_common(1)[0]
     if times > 1:
         raise InputError(f"The class {value_text(label)} is listed twice.")
-    return tuple(stored if label_type.startswith("decimal") else values)
+    return tuple(values)
+
+
+def _held_class(label: Value, label_type: ColumnType) -> Value:
+    """Unlike a bound, a class is written to a column. Asking `pa.array` if it fits would import pandas."""
+    held: Value | None = label
+    if label_type == "float":
+        held = c_float(cast(float, label)).value
+    elif label_type in INTEGERS or is_decimal(label_type):
+        held = Grid(label_type).held(label)
+    if held is None or held != label:
+        raise InputError(f"The classes do not fit the label's type: {value_text(label)} is no {label_type}.")
+    return held
 
 
 def checked_class(label: Any, label_type: ColumnType, classes: Mapping[Value, Value]) -> Value:
@@ -134,10 +138,10 @@ def _checked_condition(test: Condition, types: Mapping[str, ColumnType]) -> Cond
     if op in SET_OPS and not (isinstance(given, tuple | list) and given):
         raise InputError(f"`{op}` on column {column!r} needs a list of at least one value.")
     try:
-        values = tuple(as_type(value, types[column]) for value in (given if op in SET_OPS else [given]))
+        values = [as_type(value, types[column]) for value in (given if op in SET_OPS else [given])]
     except InputError as error:
         raise InputError(f"Column {column!r} has type {types[column]}, and {error}.") from error
-    return Condition(column, op, values if op in SET_OPS else values[0])
+    return Condition.of(column, op, values)
 
 
 def _checked_rule(rule: Rule, model: RuleModel, classes: Mapping[Value, Value]) -> Rule:

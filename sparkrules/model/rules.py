@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from sparkrules.tables.types import Value
+if TYPE_CHECKING:  # `--help` lists `OPS`, and should not wait for pyarrow.
+    from sparkrules.tables.types import Value
 
 OPS = ("<", "<=", ">", ">=", "==", "!=", "in", "not in", "is null", "is not null")
 ORDER_OPS, SET_OPS, NULL_OPS = OPS[:4], OPS[6:8], OPS[8:]
@@ -22,6 +25,11 @@ class Condition:
     column: str
     op: str
     value: Value | tuple[Value, ...] | None = None
+
+    @classmethod
+    def of(cls, column: str, op: str, values: Sequence[Value]) -> Condition:
+        """The condition with these `values`, whichever kind of operator it has."""
+        return cls(column, op, tuple(values) if op in SET_OPS else next(iter(values), None))
 
     @property
     def values(self) -> tuple[Value, ...]:
@@ -56,7 +64,7 @@ class Rule:
     @property
     def size(self) -> int:
         """The comparisons a reader meets: each listed value counts as one."""
-        return sum(len(test.value) if isinstance(test.value, tuple) else 1 for test in self.conditions)
+        return sum(len(test.values) or 1 for test in self.conditions)
 
     def __str__(self) -> str:
         from sparkrules.model.text.words import rule_text

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from sparkrules.errors import InputError
-from sparkrules.tables.types import FLOATS, INTEGERS, TIMESTAMPS, ColumnType, Value, is_number
+from sparkrules.tables.types import FLOATS, INTEGERS, TIMESTAMPS, ColumnType, Value, arrow_type, is_number
 
 EXACT_IN_DOUBLE = 2**53
 _MAX_EXPONENT = 400
@@ -36,7 +37,7 @@ def as_type(value: Any, column_type: ColumnType) -> Value:
         if column_type in ("date", *TIMESTAMPS) and isinstance(value, str | date):
             return _as_moment(value, column_type)
         if column_type == "string" and isinstance(value, str):
-            return value.encode().decode()
+            return value.encode().decode()  # Refuses half of a surrogate pair.
     except (ValueError, ArithmeticError) as error:
         raise InputError(f"{_shown(value)} is not a usable {column_type}: {error}") from error
     if column_type == "boolean" and isinstance(value, bool):
@@ -64,6 +65,29 @@ def as_decimal(number: Any) -> Decimal:
     if isinstance(number, float) and abs(number) < EXACT_IN_DOUBLE:
         return Decimal(repr(number))
     return Decimal(number)
+
+
+class Grid:
+    """The values of an integer or decimal type: whole numbers of its smallest step."""
+
+    def __init__(self, column_type: ColumnType) -> None:
+        stored = arrow_type(column_type)
+        self.is_integer = column_type in INTEGERS
+        self.scale = 0 if self.is_integer else stored.scale
+        self.highest = (2 ** (stored.bit_width - 1) if self.is_integer else 10**stored.precision) - 1
+        self.lowest = -self.highest - self.is_integer
+
+    def steps(self, number: Any) -> Fraction | float:
+        exact = as_decimal(number)
+        return Fraction(exact) * 10**self.scale if exact.is_finite() else float(exact)
+
+    def value(self, steps: int) -> int | Decimal:
+        return steps if self.is_integer else Decimal(f"{steps}e-{self.scale}")
+
+    def held(self, number: Any) -> int | Decimal | None:
+        """The number as a column of the type holds it, or None if it cannot."""
+        steps = self.steps(number)
+        return self.value(int(steps)) if self.lowest <= steps <= self.highest and steps % 1 == 0 else None
 
 
 def _as_moment(value: str | date, column_type: ColumnType) -> date:

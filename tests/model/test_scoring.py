@@ -202,14 +202,14 @@ def test_hundreds_of_classes_score_and_evaluate(spark):
     assert model.evaluate(frame).accuracy == model.evaluate(pd.DataFrame({"x": range(300)})).accuracy == 1
 
 
-def test_printing_and_pandas_scoring_load_neither_spark_nor_numba(tmp_path, no_active_spark):
+def test_printing_and_pandas_scoring_import_only_what_they_need(tmp_path, no_active_spark):
     SIMPLE.save(tmp_path)
     script = f"""
 import sys
 from sparkrules import RuleModel
 model = RuleModel.load({str(tmp_path)!r})
 str(model)
-assert not {{"lark", "sqlglot", "jinja2"}} & set(sys.modules)
+assert not {{"pandas", "lark", "sqlglot", "jinja2"}} & set(sys.modules)
 import pandas
 model.transform(pandas.DataFrame({{"x": [2], "c": ["b"]}}))
 assert not {{"pyspark", "numba"}} & set(sys.modules)

@@ -176,6 +176,10 @@ def test_an_error_names_the_line_and_the_fault(line, fault):
         ("IF x > 1 THEN 1\nIF x = 'a' THEN 1\nELSE 0", "Line 2: Column 'x' has type double"),
         ("label: y tinyint\nELSE 300", "Line 2: .*do not fit"),
         ("label: y int\nELSE 0.5", "Line 2: .*do not fit"),
+        ("label: y float\nELSE 0.1", "Line 2: .*do not fit"),
+        ("label: y float\nELSE 1e300", "Line 2: .*do not fit"),
+        ("label: y decimal(3,1)\nELSE 0.25", "Line 2: .*do not fit"),
+        ("label: y decimal(3,1)\nELSE 100", "Line 2: .*do not fit"),
         (b"ELSE 0", "not from bytes"),
     ],
 )

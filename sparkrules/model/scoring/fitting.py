@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from decimal import Decimal
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from sparkrules.errors import InputError
-from sparkrules.model.rules import ORDER_OPS, SET_OPS, Condition
-from sparkrules.model.values import EXACT_IN_DOUBLE, as_decimal, kind, plain_text
-from sparkrules.tables.types import FLOATS, INTEGERS, TIMESTAMPS, ColumnType, arrow_type, is_number
+from sparkrules.model.rules import ORDER_OPS, Condition
+from sparkrules.model.values import EXACT_IN_DOUBLE, Grid, as_decimal, kind, plain_text
+from sparkrules.tables.types import FLOATS, TIMESTAMPS, ColumnType, is_number
 
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
@@ -51,16 +49,13 @@ def _fitted(test: Condition, column_type: ColumnType) -> Condition:
     if not test.values or not is_number(column_type):
         return test
     if column_type in FLOATS:
-        doubles = tuple(_as_double(test.column, value) for value in test.values)
-        return Condition(test.column, test.op, doubles if test.op in SET_OPS else doubles[0])
-    grid = _Grid(column_type)
+        return Condition.of(test.column, test.op, [_as_double(test.column, value) for value in test.values])
+    grid = Grid(column_type)
     if test.op in ORDER_OPS:
         return _fitted_bound(test, grid)
-    steps = [grid.steps(value) for value in test.values]
-    held = tuple(grid.value(int(n)) for n in steps if grid.lowest <= n <= grid.highest and n == int(n))
-    if not held:
-        return _always(test.column, test.op in ("!=", "not in"))
-    return Condition(test.column, test.op, held if test.op in SET_OPS else held[0])
+    if held := [value for value in map(grid.held, test.values) if value is not None]:
+        return Condition.of(test.column, test.op, held)
+    return _always(test.column, test.op in ("!=", "not in"))
 
 
 def _as_double(column: str, value: Any) -> float:
@@ -74,25 +69,7 @@ def _as_double(column: str, value: Any) -> float:
     return float(value)
 
 
-class _Grid:
-    """The values of an integer or decimal type: whole numbers of its smallest step."""
-
-    def __init__(self, column_type: ColumnType) -> None:
-        stored = arrow_type(column_type)
-        self.is_integer = column_type in INTEGERS
-        self.scale = 0 if self.is_integer else stored.scale
-        self.highest = (2 ** (stored.bit_width - 1) if self.is_integer else 10**stored.precision) - 1
-        self.lowest = -self.highest - self.is_integer
-
-    def steps(self, value: Any) -> Fraction | float:
-        exact = as_decimal(value)
-        return Fraction(exact) * 10**self.scale if exact.is_finite() else float(exact)
-
-    def value(self, steps: int) -> int | Decimal:
-        return steps if self.is_integer else Decimal(f"{steps}e-{self.scale}")
-
-
-def _fitted_bound(test: Condition, grid: _Grid) -> Condition:
+def _fitted_bound(test: Condition, grid: Grid) -> Condition:
     steps = grid.steps(test.value)
     if not grid.lowest <= steps <= grid.highest:
         return _always(test.column, (steps > grid.highest) == (test.op in ("<", "<=")))

@@ -172,9 +172,8 @@ def from_table(table: pa.Table) -> RuleModel:
 def _rule(row: Record, header: Record) -> Rule:
     tests = []
     for test in row["conditions"]:
-        values = tuple(from_plain_text(text, header["columns"][test["column"]]) for text in test["values"])
-        value = values if test["op"] in SET_OPS else next(iter(values), None)
-        tests.append(Condition(test["column"], test["op"], value))
+        values = [from_plain_text(text, header["columns"][test["column"]]) for text in test["values"]]
+        tests.append(Condition.of(test["column"], test["op"], values))
     label = from_plain_text(plain_text(row["label"]), header["label_type"])
     return Rule(tuple(tests), label, **{name: row[name] for name in ("id", *_COUNTS, "weight", "comment")})
 
