@@ -11,10 +11,10 @@ import pandas as pd
 
 from sparkrules.errors import InputError
 from sparkrules.evaluation.tally import Tally
-from sparkrules.model.checks import content
+from sparkrules.model.ids import content
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.rules import Rule
-from sparkrules.model.text.printing import statement
+from sparkrules.model.text.printing import weighted_statement
 from sparkrules.model.values import kind, plain_text
 
 
@@ -82,20 +82,22 @@ def _rule_changes(model: RuleModel, baseline: RuleModel) -> pd.DataFrame:
     for rule in model.rules_and_default:
         old = partners.get(rule.id)
         if old is None:
-            rows.append((rule.id, "added", "", _text(model, rule)))
+            rows.append((rule.id, "added", "", weighted_statement(model, rule)))
         elif (content(old), old.weight) != (content(rule), rule.weight):
-            rows.append((rule.id, "changed", _text(baseline, old), _text(model, rule)))
+            rows.append(
+                (rule.id, "changed", weighted_statement(baseline, old), weighted_statement(model, rule))
+            )
         elif model.conflicts == "first" and places[old.id] not in in_order:
-            rows.append((rule.id, "moved", _text(baseline, old), _text(model, rule)))
+            rows.append(
+                (rule.id, "moved", weighted_statement(baseline, old), weighted_statement(model, rule))
+            )
     kept = {rule.id for rule in partners.values()}
     rows += [
-        (rule.id, "removed", _text(baseline, rule), "") for rule in baseline.rules if rule.id not in kept
+        (rule.id, "removed", weighted_statement(baseline, rule), "")
+        for rule in baseline.rules
+        if rule.id not in kept
     ]
     return pd.DataFrame(rows, columns=["id", "change", "before", "after"])
-
-
-def _text(model: RuleModel, rule: Rule) -> str:
-    return statement(model, rule) + ("" if rule.weight is None else f" WEIGHT {plain_text(rule.weight)}")
 
 
 def _shape(rule: Rule) -> str:

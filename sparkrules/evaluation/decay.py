@@ -68,7 +68,7 @@ _UNKNOWN = Share(math.nan, 0)
 
 
 def why_not_comparable(model: RuleModel, weight: str | None) -> str | None:
-    if model.table_counts is None or not all(rule.covered for rule in model.rules):
+    if not model.is_counted:
         return "the model has no counts (recount it on its training rows)"
     if (model.weight is None) != (weight is None):
         how = "were not weighted" if model.weight is None else f"were weighted by {model.weight!r}"

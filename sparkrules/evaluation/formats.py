@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sparkrules.evaluation.tally import rounded
 from sparkrules.model.summaries import html_table
 from sparkrules.model.text.words import value_text
-from sparkrules.model.values import json_value
+from sparkrules.model.values import json_value, rounded
 
 if TYPE_CHECKING:
     from sparkrules.evaluation.evaluation import Evaluation

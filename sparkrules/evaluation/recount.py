@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from sparkrules.errors import InputError
-from sparkrules.evaluation.tally import Tally, rounded, tally
-from sparkrules.model.conflicts import Ballot, weighted_by
+from sparkrules.evaluation.tally import Tally, tally
+from sparkrules.model.conflicts import Ballot
+from sparkrules.model.editing import weighted_by_name
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.rules import ClassCounts
+from sparkrules.model.values import rounded
 from sparkrules.tables.frames import require_columns
 
 
@@ -19,7 +21,7 @@ def recount(model: RuleModel, frame: Any, weight: str | None) -> RuleModel:
     require_columns(frame, [model.label], "label column")
     counted = _with_counts(model, tally(model, frame, weight), weight)
     if model.vote_measure is not None:
-        counted = weighted_by(counted, model.vote_measure)
+        counted = weighted_by_name(counted, model.vote_measure)
     if model.conflicts == "first" or np.array_equal(Ballot.of(model).votes, Ballot.of(counted).votes):
         return counted
     # The new counts changed the votes, and with them the rows that each rule decides.

@@ -6,7 +6,6 @@ more for every rule that it meets.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -158,8 +157,3 @@ def _tally_of(request: Request, cells: pd.DataFrame, labels: list[Any]) -> Tally
 def _joined_parts(cells: pd.DataFrame, role: str) -> pd.Series:
     whole, high, low = (cells[f"{role}_{part}"] for part in PARTS)
     return whole + (high + low / PART_SCALE) / PART_SCALE
-
-
-def rounded(amount: Any) -> Any:
-    """Drops the noise in a sum's last digits, so that ten weights of 0.1 read as 1."""
-    return float(f"{amount:.13g}") if isinstance(amount, float) and math.isfinite(amount) else amount

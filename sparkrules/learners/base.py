@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sparkrules.binning.anchors import Resolution
-from sparkrules.evaluation.tally import rounded
 from sparkrules.learners.options import Options
 from sparkrules.learners.rule_list import RuleList, commonest_class
 from sparkrules.learners.trace import Trace
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.rules import ClassCounts, Rule
 from sparkrules.model.training import Training
+from sparkrules.model.values import rounded
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
 from sparkrules.tables.frames import is_spark
 from sparkrules.tables.types import type_of_arrow

@@ -2,28 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from ctypes import c_float
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from sparkrules.errors import InputError, suggestion
 from sparkrules.measures import MEASURES
-from sparkrules.model.rules import (
-    DEFAULT_ID,
-    NULL_OPS,
-    OPS,
-    ORDER_OPS,
-    SET_OPS,
-    ClassCounts,
-    Condition,
-    Rule,
-)
-from sparkrules.model.text.words import HEADER_KEYS, value_text, visible
+from sparkrules.model.ids import with_ids
+from sparkrules.model.rules import NULL_OPS, OPS, ORDER_OPS, SET_OPS, ClassCounts, Condition, Rule
+from sparkrules.model.text.words import value_text, visible
 from sparkrules.model.values import Grid, as_type
 from sparkrules.tables.types import INTEGERS, ColumnType, Value, arrow_type, is_decimal
 
@@ -35,7 +24,6 @@ MAX_RULES = 10_000
 MAX_CLASSES = 2_000
 MAX_CONDITIONS = 2_000
 MAX_COUNT = 1e100
-ID = re.compile(r"\w[\w.-]{0,99}")
 
 
 def checked_fields(model: RuleModel) -> dict[str, Any]:
@@ -44,27 +32,27 @@ def checked_fields(model: RuleModel) -> dict[str, Any]:
         raise InputError(f"A model holds at most {MAX_RULES:,} rules, not {len(model.rules):,}.")
     require_conflicts(model.conflicts, model.vote_measure)
     classes = checked_classes(model.classes, model.label_type)
-    known = {label: label for label in classes}
-    rules = _with_ids([_checked_rule(rule, model, known) for rule in model.rules])
+    rules = with_ids([_checked_rule(rule, model, classes) for rule in model.rules])
     default_counts = _checked_counts(model.default_counts, len(classes))
     table_counts = model.table_counts or _total([*(rule.decided for rule in rules), default_counts])
-    counted_rows = model.counted_rows or (model.training.rows if model.training else None)
+    weight = model.weight if table_counts else None
+    counted_rows = model.counted_rows or (model.training and model.training.rows) or None
     return {
-        "classes": classes,
+        "classes": tuple(classes),
         "rules": rules,
         "columns": {test.column: model.columns[test.column] for rule in rules for test in rule.conditions},
-        "default": checked_class(model.default, model.label_type, known),
+        "default": checked_class(model.default, model.label_type, classes),
         "default_counts": default_counts,
         "default_assumed": _checked_counts(model.default_assumed, len(classes)),
         "table_counts": _checked_counts(table_counts, len(classes)),
-        "weight": model.weight if table_counts else None,
-        "counted_rows": counted_rows if table_counts and model.weight is not None and counted_rows else None,
+        "weight": weight,
+        "counted_rows": None if weight is None else counted_rows,
         "comment": _checked_comment(model.comment),
         "default_comment": _checked_comment(model.default_comment),
     }
 
 
-def require_conflicts(conflicts: str, vote_measure: str | None = None) -> None:
+def require_conflicts(conflicts: str, vote_measure: object) -> None:
     if conflicts not in CONFLICTS:
         raise InputError(
             f"Conflicts are settled by one of {', '.join(CONFLICTS)}, not {conflicts!r}."
@@ -87,7 +75,8 @@ def require_type(name: str, column_type: ColumnType) -> None:
         raise InputError(f"Column {name!r} has type {column_type}, which rules cannot test.") from None
 
 
-def checked_classes(classes: Iterable[Any], label_type: ColumnType) -> tuple[Value, ...]:
+def checked_classes(classes: Iterable[Any], label_type: ColumnType) -> dict[Value, Value]:
+    """Each class under itself, so that an equal value finds its one form: 1.5 finds the decimal 1.50."""
     require_type("label", label_type)
     values = [_held_class(as_type(label, label_type), label_type) for label in classes]
     if not 0 < len(values) <= MAX_CLASSES:
@@ -95,7 +84,7 @@ def checked_classes(classes: Iterable[Any], label_type: ColumnType) -> tuple[Val
     label, times = Counter(values).most_common(1)[0]
     if times > 1:
         raise InputError(f"The class {value_text(label)} is listed twice.")
-    return tuple(values)
+    return {label: label for label in values}
 
 
 def _held_class(label: Value, label_type: ColumnType) -> Value:
@@ -149,7 +138,7 @@ def _checked_rule(rule: Rule, model: RuleModel, classes: Mapping[Value, Value]) 
     return Rule(
         checked_conditions(rule.conditions, model.columns),
         checked_class(rule.label, model.label_type, classes),
-        rule.id and checked_id(rule.id),
+        rule.id,
         _checked_counts(rule.covered, len(classes)),
         _checked_counts(rule.decided, len(classes)),
         _checked_counts(rule.assumed, len(classes)),
@@ -158,16 +147,12 @@ def _checked_rule(rule: Rule, model: RuleModel, classes: Mapping[Value, Value]) 
     )
 
 
-def checked_id(rule_id: str) -> str:
-    if not ID.fullmatch(rule_id):
-        raise InputError(f"A rule's id is up to 100 letters, digits, '_', '.' and '-', unlike {rule_id!r}.")
-    if rule_id.lower() in (DEFAULT_ID, *HEADER_KEYS):
-        raise InputError(f"{rule_id!r} is reserved and cannot be a rule's id.")
-    return rule_id
-
-
 def checked_amount(amount: Any) -> float:
-    number = float(amount)
+    """A whole amount becomes an int, which prints without a point."""
+    try:
+        number = float(amount)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"Counts and vote weights are numbers, unlike {amount!r}.") from None
     if not 0 <= number <= MAX_COUNT:
         raise InputError(f"Counts and vote weights lie between 0 and {MAX_COUNT}, unlike {number}.")
     return int(number) if number.is_integer() and number < 1e15 else number
@@ -189,32 +174,3 @@ def _total(parts: list[Any]) -> ClassCounts | None:
 
 def _checked_comment(comment: str) -> str:
     return "\n".join(visible(line.strip()) for line in comment.strip().splitlines())
-
-
-def _with_ids(rules: list[Rule]) -> tuple[Rule, ...]:
-    taken = Counter(rule.id for rule in rules if rule.id)
-    for rule_id, times in taken.most_common(1):
-        if times > 1:
-            raise InputError(f"Two rules have the id {rule_id!r}.")
-    named = []
-    for rule in rules:
-        rule_id = rule.id
-        if not rule_id:
-            rule_id = stem = _content_id(rule)
-            while taken[rule_id]:
-                taken[stem] += 1
-                rule_id = f"{stem}-{taken[stem]}"
-            taken[rule_id] += 1
-        named.append(replace(rule, id=rule_id))
-    return tuple(named)
-
-
-def content(rule: Rule) -> str:
-    """What a rule says, whatever the order of its conditions and of their values."""
-    tests = sorted([test.column, test.op, *sorted(map(value_text, test.values))] for test in rule.conditions)
-    return ascii([tests, value_text(rule.label)])
-
-
-def _content_id(rule: Rule) -> str:
-    """The same rule gets the same id when it is learned again."""
-    return "r" + hashlib.sha256(content(rule).encode()).hexdigest()[:6]

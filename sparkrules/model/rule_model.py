@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sparkrules.measures import Measure
-from sparkrules.model import conflicts as _conflicts
+from sparkrules.model import editing
 from sparkrules.model.checks import checked_fields
 from sparkrules.model.rules import DEFAULT_ID, ClassCounts, Rule
 from sparkrules.model.text.printing import model_text
@@ -53,6 +53,7 @@ class RuleModel:
     counted_rows: int | None = field(default=None, compare=False)
     """How many rows lie behind weighted counts."""
     default_assumed: ClassCounts | None = None
+    """The default's `Rule.assumed`."""
     comment: str = ""
     default_comment: str = ""
 
@@ -74,6 +75,16 @@ class RuleModel:
         counts, assumed = self.default_counts, self.default_assumed
         default = Rule((), self.default, DEFAULT_ID, counts, counts, assumed, comment=self.default_comment)
         return (*self.rules, default)
+
+    @cached_property
+    def rule_classes(self) -> tuple[int, ...]:
+        """The position of each rule's class, the default's last."""
+        return tuple(self.class_positions[rule.label] for rule in self.rules_and_default)
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it knows what each rule covers, and of how many rows."""
+        return self.table_counts is not None and all(rule.covered for rule in self.rules)
 
     def __repr__(self) -> str:
         return model_text(self)
@@ -131,7 +142,7 @@ class RuleModel:
 
     def reorder(self, by: str | Measure | Sequence[Value] = "laplace") -> RuleModel:
         """Best rule first by a measure, or each class's rules together: `"class"` or a list of classes."""
-        return _conflicts.reorder(self, by)
+        return editing.reorder(self, by)
 
     def with_conflicts(
         self, conflicts: str, by: str | Measure | Mapping[str, float] | None = None
@@ -142,7 +153,7 @@ class RuleModel:
         measure (`by`, Laplace unless given) or with weights by rule id. `"counts"`: each votes with the
         class counts of the rows it covers.
         """
-        return _conflicts.with_conflicts(self, conflicts, by)
+        return editing.with_conflicts(self, conflicts, by)
 
     def importance(self) -> pd.DataFrame:
         """The columns that the model relies on, the most important first."""

@@ -29,13 +29,11 @@ def conditions_in_words(rule: Rule) -> str:
 
 def rule_table(model: RuleModel) -> pd.DataFrame:
     rows = []
-    for rule in model.rules_and_default:
-        position = model.class_positions[rule.label]
+    for rule, position in zip(model.rules_and_default, model.rule_classes, strict=True):
         row = {"id": rule.id, "conditions": conditions_in_words(rule), "label": rule.label, "size": rule.size}
         row |= _counts("decided", rule.decided, position) | _counts("covered", rule.covered, position)
-        rows.append(
-            row | {"weight": math.nan if rule.weight is None else rule.weight, "comment": rule.comment}
-        )
+        row |= {"weight": math.nan if rule.weight is None else rule.weight, "comment": rule.comment}
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
@@ -54,9 +52,10 @@ def importance(model: RuleModel) -> pd.DataFrame:
     rules: Counter[str] = Counter()
     for rule in model.rules:
         columns = dict.fromkeys(test.column for test in rule.conditions)
-        rules.update(list(columns))
+        decided = sum(rule.decided or rule.covered or (1,))
         for column in columns:
-            credit[column] += sum(rule.decided or rule.covered or (1,)) / len(columns)
+            credit[column] += decided / len(columns)
+            rules[column] += 1
     total = sum(credit.values()) or 1
     rows = [(column, amount / total, rules[column]) for column, amount in credit.items()]
     return pd.DataFrame(sorted(rows, key=lambda row: -row[1]), columns=["column", "importance", "rules"])

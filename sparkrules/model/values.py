@@ -134,3 +134,8 @@ def json_value(value: Value) -> bool | int | float | str:
     if isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return plain_text(value)
+
+
+def rounded(amount: Any) -> Any:
+    """Drops the noise in a sum's last digits, so that ten weights of 0.1 read as 1."""
+    return float(f"{amount:.13g}") if isinstance(amount, float) and math.isfinite(amount) else amount

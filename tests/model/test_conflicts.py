@@ -104,6 +104,8 @@ def test_an_edited_vote_by_counts_still_votes_as_before():
         (lambda: COUNTED.with_conflicts("weighted", {"wid": 1}), "Did you mean 'wide'"),
         (lambda: COUNTED.with_conflicts("weighted", {"wide": -1}), "between 0"),
         (lambda: COUNTED.with_conflicts("weighted", [1, 2, 3]), "not one of the measures"),
+        (lambda: OVERLAPPING.with_conflicts("weighted", [1, 2, 3]), "not one of the measures"),
+        (lambda: COUNTED.with_conflicts("weighted", {"wide": "high"}), "are numbers, unlike 'high'"),
         (lambda: COUNTED.to_sql("oracle"), "one of spark"),
         (lambda: COUNTED.to_sql(output="probability"), "'prediction' or 'rule'"),
     ],

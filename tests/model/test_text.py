@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from sparkrules import Condition, InputError, Rule, RuleModel
-from sparkrules.model.text.parsing import MAX_CHARACTERS, parse_conditions
+from sparkrules.model.text.document import MAX_CHARACTERS
+from sparkrules.model.text.parsing import parse_conditions
 from sparkrules.model.training import Training
 from tests.model import generators as g
 

@@ -21,7 +21,7 @@ def model_sql(model: RuleModel, dialect: str, output: str) -> str:
     if output not in OUTPUTS:
         raise InputError(f"The SQL output is {' or '.join(map(repr, OUTPUTS))}, not {output!r}.")
     writer = SqlWriter(dialect)
-    tests = [writer.conjunction(tests, model.columns) for tests in fitted_conditions(model, model.columns)]
+    tests = [writer.conjunction(rule, model.columns) for rule in fitted_conditions(model, model.columns)]
     if model.conflicts == "first":
         *results, default = [_result(writer, rule, output) for rule in model.rules_and_default]
         expression = first_of(list(zip(tests, results, strict=True)), default)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from typing import TYPE_CHECKING
 
-from sparkrules.model.checks import content
+from sparkrules.model.ids import content
 from sparkrules.model.rules import DEFAULT_ID, ClassCounts, Rule
 from sparkrules.model.text.words import name_text, outcome_text, rule_text, value_text, visible
 from sparkrules.model.values import plain_text
@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 def model_text(model: RuleModel) -> str:
     lines = [*_comment_lines(model.comment), *_header(model), ""]
     for rule in model.rules_and_default:
-        weight = "" if rule.weight is None else f" WEIGHT {plain_text(rule.weight)}"
         lines += _comment_lines(rule.comment)
-        lines.append(f"{rule.id}: {statement(model, rule)}{weight}{_statistics(model, rule)}")
+        lines.append(f"{rule.id}: {weighted_statement(model, rule)}{_statistics(model, rule)}")
     return "\n".join(lines)
 
 
@@ -27,6 +26,10 @@ def statement(model: RuleModel, rule: Rule) -> str:
     if rule.id == DEFAULT_ID:
         return f"ELSE {outcome_text(rule.label, model.label)}"
     return rule_text(rule, model.label)
+
+
+def weighted_statement(model: RuleModel, rule: Rule) -> str:
+    return statement(model, rule) + ("" if rule.weight is None else f" WEIGHT {plain_text(rule.weight)}")
 
 
 def fingerprint(model: RuleModel) -> str:
@@ -41,7 +44,7 @@ def fingerprint(model: RuleModel) -> str:
 
 
 def _comment_lines(comment: str) -> list[str]:
-    return [f"# {visible(line)}".rstrip() for line in comment.splitlines()]
+    return [f"# {line}".rstrip() for line in comment.splitlines()]
 
 
 def _header(model: RuleModel) -> list[str]:
