@@ -9,18 +9,22 @@ import pandas as pd
 import pyarrow as pa
 
 from sparkrules.evaluation.tally import (
+    AGREEING_RULES,
     ALL,
     BAD_VALUE,
     BAD_WEIGHT,
+    CONFLICTING_RULES,
     FINE,
     KEYS,
+    NO_RULE,
+    ONE_RULE,
     PART_SCALE,
     PARTS,
     UNLABELLED,
     Request,
 )
 from sparkrules.model.checks import MAX_CLASSES
-from sparkrules.model.scoring.on_pandas import PandasScorer, batches, found_type, read_as
+from sparkrules.model.scoring.on_pandas import Matches, PandasScorer, batches, found_type, read_as
 from sparkrules.tables.frames import arrow_columns, require_columns
 
 
@@ -39,9 +43,8 @@ def count_cells(request: Request, frame: pd.DataFrame) -> tuple[pd.DataFrame, li
             baseline=baseline.decide(rows).predicted if baseline else ALL,
             met=_met(request, decisions.matches),
         )
-        kept = batch["rows"].to_numpy() > 0
-        cells += _cells(request, batch[kept], decisions.matches if kept.all() else decisions.matches[:, kept])
-    return pd.concat(cells, ignore_index=True), labels
+        cells += _cells(request, batch, decisions.matches)
+    return pd.concat([part[part["rows"] > 0] for part in cells], ignore_index=True), labels
 
 
 def _labels(request: Request, frame: pd.DataFrame) -> tuple[Any, list[Any]]:
@@ -80,24 +83,29 @@ def _amounts(request: Request, frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _met(request: Request, matches: np.ndarray) -> np.ndarray:
+def _met(request: Request, matches: Matches) -> np.ndarray:
     """From `NO_RULE` to `CONFLICTING_RULES`."""
-    labels = np.array([request.model.class_positions[rule.label] for rule in request.model.rules])
-    classes_met = np.zeros(matches.shape[1], dtype=np.int16)
-    for label in np.unique(labels):
-        classes_met += matches[labels == label].any(axis=0)
-    return np.minimum(matches.sum(axis=0, dtype=np.int16), 2) + (classes_met > 1)
+    met, last_class = np.full(matches.rows, NO_RULE), np.zeros(matches.rows, dtype=int)
+    for position, rows in zip(request.model.rule_classes[:-1], matches, strict=True):
+        before = met[rows]
+        with_others = np.where(last_class[rows] == position, AGREEING_RULES, CONFLICTING_RULES)
+        met[rows] = np.where(before == NO_RULE, ONE_RULE, np.maximum(before, with_others))
+        last_class[rows] = position
+    return met
 
 
-def _cells(request: Request, batch: pd.DataFrame, matches: np.ndarray) -> list[pd.DataFrame]:
+def _cells(request: Request, batch: pd.DataFrame, matches: Matches) -> list[pd.DataFrame]:
     """The cells of all rows, and those cells again for the rows that meet each rule."""
     groups = batch.groupby(KEYS, as_index=False)
-    cells = groups[request.sums].sum()
-    rule, row = np.nonzero(matches)
-    pair, pairs = pd.factorize(rule * len(cells) + groups.ngroup().to_numpy()[row])
-    sums = {
-        name: np.bincount(pair, batch[name].to_numpy()[row], len(pairs)).astype(cells[name].to_numpy().dtype)
-        for name in request.sums
-    }
-    rules, cell = np.divmod(pairs, max(len(cells), 1))
-    return [cells, cells.iloc[cell].assign(rule=rules, predicted=ALL, baseline=ALL, met=ALL, **sums)]
+    cells, cell_of_row = groups[request.sums].sum(), groups.ngroup().to_numpy()
+    if not request.model.rules:
+        return [cells]
+    amounts = [batch[name].to_numpy(dtype=float) for name in request.sums]
+    by_rule = []
+    for rule, rows in enumerate(matches):
+        codes, met = pd.factorize(cell_of_row[rows])
+        sums = [np.bincount(codes, amount[rows]) for amount in amounts]
+        by_rule.append(np.array([np.full(len(met), rule), met, *sums]))
+    rules, met, *sums = np.hstack(by_rule)
+    of_rules = cells.iloc[met.astype(int)].assign(rule=rules, predicted=ALL, baseline=ALL, met=ALL)
+    return [cells, of_rules.assign(**dict(zip(request.sums, sums, strict=True))).astype(cells.dtypes)]

@@ -143,6 +143,21 @@ def test_spark_and_pandas_count_exactly_what_the_oracle_counts(seed, size, spark
     assert model.recount(frame[::-1], "w") == model.recount(frame, "w")
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_size_of_a_batch_changes_nothing(seed, monkeypatch):
+    model, rng = g.random_model(seed, rules=20), np.random.default_rng(seed)
+    frame = g.pandas_frame(g.random_rows(seed))
+    frame["is.bad"], frame["w"] = rng.choice(model.classes, len(frame)), rng.choice([0, 0.1, 3], len(frame))
+
+    def results():
+        scores = model.explain(frame, all_rules=True)[["prediction", "probability", "rule", "rules_met"]]
+        return scores.to_dict(), model.evaluate(frame, "w", "n").to_json()
+
+    in_one_batch = results()
+    monkeypatch.setattr("sparkrules.model.scoring.on_pandas._BATCH_ROWS", 37)
+    assert results() == in_one_batch
+
+
 def test_spark_evaluation_reads_each_row_once(spark, tmp_path):
     from pyspark.sql import functions as F
 

@@ -123,7 +123,7 @@ def test_a_row_scores_the_same_alone_reversed_and_under_a_repeated_index():
 
 def test_rows_in_several_batches_keep_their_order(monkeypatch):
     frame = pd.DataFrame({"x": np.arange(3000) % 3, "c": "b"})
-    monkeypatch.setattr("sparkrules.model.scoring.on_pandas._BATCH_CELLS", 1)
+    monkeypatch.setattr("sparkrules.model.scoring.on_pandas._BATCH_ROWS", 1001)
     assert SIMPLE.transform(frame)["prediction"].tolist() == ["no", "no", "yes"] * 1000
 
 

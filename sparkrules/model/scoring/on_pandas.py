@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,8 +22,9 @@ from sparkrules.tables.types import FLOATS, ColumnType, arrow_type, is_supported
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
 
-# Rows are taken in batches of about this many cells, a cell being one rule's or one class's entry.
-_BATCH_CELLS = 2**24
+# Each condition costs a call per batch, so batches must not shrink as rules are added.
+_BATCH_ROWS = 2**16
+_BATCH_VOTES = 2**23  # A vote holds a total per class and row.
 _COMPARISONS = {
     "<": "less",
     "<=": "less_equal",
@@ -35,11 +36,22 @@ _COMPARISONS = {
 
 
 @dataclass(frozen=True)
+class Matches:
+    """Which rows of a batch meet each rule, kept as a bit per rule and row."""
+
+    bits: list[np.ndarray]
+    rows: int
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        """For each rule in turn, the positions of its rows."""
+        return (np.unpackbits(bits).view(bool).nonzero()[0] for bits in self.bits)
+
+
+@dataclass(frozen=True)
 class Decisions:
     """What a model makes of a batch of rows."""
 
-    matches: np.ndarray
-    """By rule and row."""
+    matches: Matches
     decider: np.ndarray
     """The deciding rule's position. The default comes after the last rule."""
     predicted: np.ndarray
@@ -47,9 +59,14 @@ class Decisions:
     totals: np.ndarray | None = None
     """In a vote, the votes by class and row."""
 
+    @cached_property
+    def votes_cast(self) -> Any:
+        return 0 if self.totals is None else self.totals.sum(axis=0)
+
 
 def batches(rows: int, *models: RuleModel) -> Iterator[slice]:
-    size = max(1024, _BATCH_CELLS // max(16, *(len(model.rules) + len(model.classes) for model in models)))
+    voted = [_BATCH_VOTES // len(model.classes) for model in models if model.conflicts != "first"]
+    size = min([_BATCH_ROWS, *voted])
     return (slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size))
 
 
@@ -65,45 +82,58 @@ class PandasScorer:
         types = reading_types(model, {name: found_type(values) for name, values in columns.items()})
         self._columns = {name: read_as(values, types[name]) for name, values in columns.items()}
         self._rules = fitted_conditions(model, types)
-        self._labels = np.array([model.class_positions[rule.label] for rule in model.rules_and_default])
-        self._ballot = None if model.conflicts == "first" else Ballot.of(model)
+        self._classes = np.array(model.rule_classes)
+        ballot = None if model.conflicts == "first" else Ballot.of(model)
+        self._vote = ballot and _Vote(ballot, default=model.rule_classes[-1])
         self._shares = shares(model)
 
     def decide(self, rows: slice) -> Decisions:
-        columns = {name: values[rows] for name, values in self._columns.items()}
-        matches = np.ones((len(self._rules), rows.stop - rows.start), dtype=bool)
-        for met, tests in zip(matches, self._rules, strict=True):
-            if tests:
-                every = reduce(pc.and_, (_meets(columns[test.column], test) for test in tests))
-                met[:] = every.fill_null(False).to_numpy(zero_copy_only=False)
-        if self._ballot is not None:
-            return self._vote(self._ballot, matches)
-        decider = np.full(matches.shape[1], len(matches))
-        for index in reversed(range(len(matches))):
-            np.putmask(decider, matches[index], index)
-        return Decisions(matches, decider, self._labels[decider])
-
-    def _vote(self, ballot: Ballot, matches: np.ndarray) -> Decisions:
-        count = matches.shape[1]
-        rows_of = [np.flatnonzero(met) for met in matches]
-        totals = np.zeros((ballot.votes.shape[1], count), dtype=np.int64)
-        best = np.zeros(count, dtype=np.int64)
-        decider, predicted = np.full(count, len(matches)), np.full(count, self._labels[-1])
-        for position, voters in ballot.voters.items():
-            strongest = np.zeros(count, dtype=int)
-            for index in reversed(voters):
-                totals[position, rows_of[index]] += ballot.votes[index, position]
-                strongest[rows_of[index]] = index
-            wins = totals[position] > best
-            best[wins], decider[wins], predicted[wins] = totals[position, wins], strongest[wins], position
-        return Decisions(matches, decider, predicted, totals)
+        columns, count = (
+            {name: values[rows] for name, values in self._columns.items()},
+            rows.stop - rows.start,
+        )
+        matches = Matches([np.packbits(_meets_all(columns, tests, count)) for tests in self._rules], count)
+        if self._vote is not None:
+            return self._vote.decide(matches)
+        decider = np.full(count, len(self._rules))
+        for index, met in enumerate(matches):
+            decider[met] = np.minimum(decider[met], index)
+        return Decisions(matches, decider, self._classes[decider])
 
     def probability(self, decisions: Decisions, position: np.ndarray | int) -> np.ndarray:
         by_rule = self._shares[decisions.decider, position]
         if decisions.totals is None:
             return by_rule
-        votes, cast = decisions.totals[position, np.arange(len(by_rule))], decisions.totals.sum(axis=0)
-        return np.divide(votes, cast, out=by_rule, where=cast > 0)
+        votes = decisions.totals[position, np.arange(len(by_rule))]
+        return np.divide(votes, decisions.votes_cast, out=by_rule, where=decisions.votes_cast > 0)
+
+
+class _Vote:
+    def __init__(self, ballot: Ballot, default: int) -> None:
+        self._ballot, self._default = ballot, default
+        # By rule and class: its place among that class's voters, or a place after them all.
+        self._places = np.full(ballot.votes.shape, len(ballot.votes))
+        for position, voters in ballot.voters.items():
+            self._places[voters, position] = range(len(voters))
+
+    def decide(self, matches: Matches) -> Decisions:
+        totals = np.zeros((self._ballot.votes.shape[1], matches.rows), dtype=np.int64)
+        for votes, met in zip(self._ballot.votes, matches, strict=True):
+            for position in votes.nonzero()[0]:
+                totals[position, met] += votes[position]
+        predicted, most = np.full(matches.rows, self._default), np.zeros(matches.rows, dtype=np.int64)
+        for position in self._ballot.voters:
+            np.putmask(predicted, totals[position] > most, position)
+            np.maximum(most, totals[position], out=most)
+        return Decisions(matches, self._strongest(matches, predicted), predicted, totals)
+
+    def _strongest(self, matches: Matches, predicted: np.ndarray) -> np.ndarray:
+        """The best placed voter for each row's class, or the default."""
+        decider, best = np.full((2, matches.rows), len(self._places))
+        for index, met in enumerate(matches):
+            won = met[self._places[index, predicted[met]] < best[met]]
+            decider[won], best[won] = index, self._places[index, predicted[won]]
+        return decider
 
 
 def read_as(values: pa.Array, column_type: ColumnType) -> pa.Array:
@@ -114,6 +144,13 @@ def read_as(values: pa.Array, column_type: ColumnType) -> pa.Array:
     if column_type in FLOATS:
         return pc.add(values.cast(pa.float64()), 0.0)  # Negative zero becomes zero.
     return values.cast(arrow_type(column_type), safe=False)
+
+
+def _meets_all(columns: Mapping[str, pa.Array], tests: Sequence[Condition], rows: int) -> np.ndarray:
+    if not tests:
+        return np.ones(rows, dtype=bool)
+    every = reduce(pc.and_, (_meets(columns[test.column], test) for test in tests))
+    return every.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def _meets(values: pa.Array, test: Condition) -> pa.Array:
@@ -148,8 +185,13 @@ def _score_batch(
     for position, name in enumerate(outputs.class_probabilities):
         columns[name] = scorer.probability(decisions, position)
     if outputs.rules_met is not None:
-        ids = np.array([rule.id for rule in model.rules], dtype=object)
-        columns[outputs.rules_met] = pd.Series(
-            [ids[met].tolist() for met in decisions.matches.T], dtype=object
-        )
+        columns[outputs.rules_met] = _rules_met(model, decisions.matches)
     return pd.DataFrame(columns)
+
+
+def _rules_met(model: RuleModel, matches: Matches) -> pd.Series:
+    ids: list[list[str]] = [[] for _ in range(matches.rows)]
+    for rule, met in zip(model.rules, matches, strict=True):
+        for row in met.tolist():
+            ids[row].append(rule.id)
+    return pd.Series(ids, dtype=object)
