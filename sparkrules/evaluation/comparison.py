@@ -6,11 +6,10 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from sparkrules.errors import InputError
-from sparkrules.evaluation.tally import Tally
+from sparkrules.evaluation.tally.totals import Tally
 from sparkrules.model.ids import content
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.rules import Rule
@@ -58,20 +57,18 @@ def require_baseline(model: RuleModel, baseline: Any) -> None:
 def compare(model: RuleModel, baseline: RuleModel, counts: Tally) -> Comparison:
     cells = counts.each_row
     differing = cells[cells["predicted"] != cells["baseline"]]
-    amounts = {"": "weight"} | ({"_value": "value"} if "value" in cells else {})
     classes = pd.DataFrame({"label": counts.classes})
     for name, side in (("gained", "predicted"), ("lost", "baseline")):
         subsets = {name: differing}
         if counts.labelled:
             subsets[f"{name}_correct"] = differing[differing[side] == differing["label"]]
         for column, subset in subsets.items():
-            for suffix, amount in amounts.items():
+            for suffix, amount in counts.amounts.items():
                 classes[column + suffix] = (
                     subset.groupby(side)[amount].sum().reindex(classes.index, fill_value=0)
                 )
-    confusion = counts.confusion(of="baseline")
-    accuracy = float(np.trace(confusion) / confusion.sum()) if counts.labelled else None
-    return Comparison(accuracy, differing["weight"].sum().item(), _rule_changes(model, baseline), classes)
+    changed_rows = differing["weight"].sum().item()
+    return Comparison(counts.accuracy(of="baseline"), changed_rows, _rule_changes(model, baseline), classes)
 
 
 def _rule_changes(model: RuleModel, baseline: RuleModel) -> pd.DataFrame:

@@ -13,18 +13,12 @@ from typing import Any
 
 import pandas as pd
 
-from sparkrules.evaluation.tally import Tally
+from sparkrules.evaluation.tally.totals import Tally
 from sparkrules.model.rule_model import RuleModel
-from sparkrules.model.rules import DEFAULT_ID
 
-STEADY, DECAYED, STOPPED, FIRES_LESS, FIRES_MORE, NOT_COMPARED = (
-    "steady",
-    "decayed",
-    "stopped firing",
-    "fires less",
-    "fires more",
-    "not compared",
-)
+STEADY, NOT_COMPARED = "steady", "not compared"
+ALARMS = DECAYED, STOPPED = "decayed", "stopped firing"
+SHIFTS = FIRES_LESS, FIRES_MORE = "fires less", "fires more"
 
 _INTERVAL_ALPHA = 0.05
 # A gate may run daily, so the chance of any false mark in one evaluation is kept lower.
@@ -79,21 +73,21 @@ def why_not_comparable(model: RuleModel, weight: str | None) -> str | None:
 def watch(model: RuleModel, counts: Tally, weight: str | None) -> pd.DataFrame:
     """A row per rule and one for the default."""
     comparable = why_not_comparable(model, weight) is None
+    # A reordered model knows only what its rules cover, so then both sides are judged by that.
     by_decided = not comparable or all(rule.decided for rule in model.rules)
     covered = counts.covered().sum(axis=1)
     judged = counts.decided if by_decided else counts.covered
     by_class, judged_rows = judged(), judged("rows").sum(axis=1)
     total, rows = counts.each_row[["weight", "rows"]].sum()
+    # The level is shared among the rules, so that a long list raises no more false alarms.
+    alpha = _MARK_ALPHA / max(len(model.rules), 1)
     records = []
-    for index, rule in enumerate(model.rules_and_default):
-        position = model.class_positions[rule.label]
+    for index, position in enumerate(model.rule_classes):
         coverage = Share.of(covered[index], total, rows)
         precision = Share.of(by_class[index, position], by_class[index].sum(), judged_rows[index])
         now = (coverage, precision if counts.labelled else _UNKNOWN)
         then = _at_training(model, index, by_decided) if comparable else (_UNKNOWN, _UNKNOWN)
-        # The level is shared among the rules, so that a long list raises no more false alarms.
-        alpha = _MARK_ALPHA / max(len(model.rules), 1)
-        status = _status(*then, *now, alpha) if comparable and rule.id != DEFAULT_ID else NOT_COMPARED
+        status = _status(*then, *now, alpha) if comparable and index < len(model.rules) else NOT_COMPARED
         records.append(_record(*now, prefix="") | _record(*then, prefix="training_") | {"status": status})
     return pd.DataFrame(records)
 
@@ -104,10 +98,8 @@ def _at_training(model: RuleModel, index: int, by_decided: bool) -> tuple[Share,
     if not (total and judged and rule.covered):
         return _UNKNOWN, _UNKNOWN
     rows = model.counted_rows or total
-    correct = judged[model.class_positions[rule.label]]
-    return Share.of(sum(rule.covered), total, rows), Share.of(
-        correct, sum(judged), rows * sum(judged) / total
-    )
+    precision = Share.of(judged[model.rule_classes[index]], sum(judged), rows * sum(judged) / total)
+    return Share.of(sum(rule.covered), total, rows), precision
 
 
 def _record(coverage: Share, precision: Share, prefix: str) -> dict[str, Any]:

@@ -38,6 +38,10 @@ def amount(number: float) -> str:
     return f"{number:,.2f}".removesuffix(".00") if abs(number) >= 1 else f"{number:.3g}"
 
 
+def first_few(names: list[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+
+
 def _summary(result: Evaluation) -> list[str]:
     weighted = "" if result.weight is None else f", weighted by {result.weight!r} to {amount(result.total)}"
     scope = f"{result.rows:,} rows{weighted}"
@@ -79,7 +83,7 @@ def _readable(table: pd.DataFrame, result: Evaluation) -> pd.DataFrame:
     for name in table.dropna(axis="columns", how="all"):
         column = str(name)
         if column == "label":
-            columns[column] = [value_text(label) for label in row_labels(table, result)]
+            columns[column] = [value_text(label) for label in _row_labels(table, result)]
         elif pd.api.types.is_numeric_dtype(table[column]):
             columns[column] = list(map(percent if column.endswith(_SHARES) else amount, table[column]))
         else:
@@ -87,7 +91,7 @@ def _readable(table: pd.DataFrame, result: Evaluation) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def row_labels(table: pd.DataFrame, result: Evaluation) -> list[Any]:
+def _row_labels(table: pd.DataFrame, result: Evaluation) -> list[Any]:
     """The labels of a table of rules or of classes, as the model holds them and not as pandas does."""
     return [rule.label for rule in result.model.rules_and_default] if "id" in table else list(result.labels)
 
@@ -134,7 +138,7 @@ def evaluation_json(result: Evaluation) -> str:
 def _records(table: pd.DataFrame, result: Evaluation) -> list[dict[Any, Any]]:
     records = [{name: _json_cell(cell) for name, cell in row.items()} for row in table.to_dict("records")]
     if "label" in table:
-        for record, label in zip(records, row_labels(table, result), strict=True):
+        for record, label in zip(records, _row_labels(table, result), strict=True):
             record["label"] = json_value(label)
     return records
 

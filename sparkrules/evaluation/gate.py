@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sparkrules.errors import InputError, suggestion
 from sparkrules.evaluation.decay import why_not_comparable
+from sparkrules.evaluation.formats import first_few
 from sparkrules.model.text.words import value_text
 from sparkrules.model.values import plain_text
 
@@ -34,6 +35,7 @@ def failures(result: Evaluation, floors: dict[str, Any], target: Any, max_decaye
 
 
 def _under(subject: str, value: float, floor: float) -> str:
+    """With enough digits that the value does not round up to the floor."""
     digits = next((places for places in range(4, 17) if round(value, places) < floor), 17)
     return f"{subject} is {value:.{digits}f}, under the minimum of {floor}."
 
@@ -50,10 +52,8 @@ def _position(result: Evaluation, target: Any) -> int:
 def _class_failures(result: Evaluation, name: str, floor: float, target: int | None) -> list[str]:
     reasons = []
     for position in range(len(result.labels)) if target is None else [target]:
-        subject, value = (
-            f"The {name} of {value_text(result.labels[position])}",
-            result.classes[name][position],
-        )
+        subject = f"The {name} of {value_text(result.labels[position])}"
+        value = result.classes[name][position]
         if value < floor:
             reasons.append(_under(subject, value, floor))
         elif math.isnan(value) and (target is not None or result.classes["actual"][position]):
@@ -69,5 +69,5 @@ def _decay_failures(result: Evaluation, most: Any) -> list[str]:
         return [f"Decay cannot be checked: {cause}."]
     if len(result.decayed) <= int(most):
         return []
-    ids = ", ".join(result.decayed[:10]) + (", ..." if len(result.decayed) > 10 else "")
+    ids = first_few(result.decayed)
     return [f"Rules decayed or stopped firing: {len(result.decayed)} ({ids}), over the maximum of {most}."]

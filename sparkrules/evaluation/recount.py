@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparkrules.errors import InputError
-from sparkrules.evaluation.tally import Tally, tally
+from sparkrules.evaluation.tally.totals import Tally, tally
 from sparkrules.model.conflicts import Ballot
 from sparkrules.model.editing import weighted_by_name
 from sparkrules.model.rule_model import RuleModel

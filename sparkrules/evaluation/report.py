@@ -95,6 +95,6 @@ def report_html(result: Evaluation) -> str:
         curves=_curves(result),
         mistakes=_mistakes(result) if too_large else None,
         overlaps=result.overlap.head(_MAX_OVERLAPS).to_dict("records"),
-        alarms=(decay.DECAYED, decay.STOPPED),
-        shifts=(decay.FIRES_LESS, decay.FIRES_MORE),
+        alarms=decay.ALARMS,
+        shifts=decay.SHIFTS,
     )

@@ -173,3 +173,9 @@ def test_spark_evaluation_reads_each_row_once(spark, tmp_path):
     )
     MODEL.evaluate(frame, baseline=MODEL.with_conflicts("vote"))
     assert len(log.read_text()) == 20
+
+
+def test_what_the_rules_add_sums_to_the_accuracy_when_a_vote_goes_against_its_only_rule():
+    model = RuleModel.parse("conflicts: counts\nIF x <= 10 THEN y = 'no'\nELSE 'no'").recount(TABLE)
+    result = model.evaluate(TABLE)  # The rule covers 8 yes and 2 no, so its rows get yes.
+    assert (result.accuracy, result.rules["accuracy_added"].tolist()) == (17 / 20, [6 / 20, 0])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sparkrules.evaluation.tally import (
+from sparkrules.evaluation.tally.cells import (
     AGREEING_RULES,
     ALL,
     BAD_VALUE,

@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkrules.errors import InputError
-from sparkrules.evaluation.tally import (
+from sparkrules.evaluation.tally.cells import (
     ALL,
     BAD_VALUE,
     BAD_WEIGHT,

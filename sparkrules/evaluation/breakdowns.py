@@ -1,0 +1,75 @@
+"""The tally as the tables of an evaluation: by class, by rule, and by pair of rules."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparkrules.evaluation.tally.totals import Tally
+from sparkrules.measures import MEASURES, Coverage
+from sparkrules.model.rule_model import RuleModel
+from sparkrules.model.summaries import conditions_in_words
+
+
+def confusion_table(counts: Tally) -> pd.DataFrame:
+    actual, predicted = (pd.Index(counts.classes, name=name) for name in ("actual", "predicted"))
+    return pd.DataFrame(counts.confusion(), actual, predicted) if counts.labelled else pd.DataFrame()
+
+
+def class_table(counts: Tally) -> pd.DataFrame:
+    table = pd.DataFrame({"label": counts.classes})
+    for suffix, amount in counts.amounts.items():
+        confusion = counts.confusion(amount)
+        table[f"actual{suffix}"] = _if_labelled(counts, confusion.sum(axis=1))
+        table[f"predicted{suffix}"] = confusion.sum(axis=0)
+        table[f"correct{suffix}"] = _if_labelled(counts, confusion.diagonal())
+    table["precision"] = table["correct"] / table["predicted"]
+    table["recall"] = table["correct"] / table["actual"]
+    table["f1"] = 2 * table["correct"] / (table["actual"] + table["predicted"])
+    return table
+
+
+def rule_table(model: RuleModel, counts: Tally) -> pd.DataFrame:
+    rules, own, decided = model.rules_and_default, np.array(model.rule_classes), counts.decided()
+    table = decided.sum(axis=0)
+    columns: dict[str, Any] = {
+        "id": [rule.id for rule in rules],
+        "conditions": [conditions_in_words(rule) for rule in rules],
+        "label": [rule.label for rule in rules],
+    }
+    for view, by_class in (("covered", counts.covered), ("decided", counts.decided)):
+        totals = {suffix: Coverage(by_class(amount), table, own) for suffix, amount in counts.amounts.items()}
+        for suffix, coverage in totals.items():
+            columns[f"{view}{suffix}"] = coverage.by_class.sum(axis=1)
+            columns[f"{view}_correct{suffix}"] = _if_labelled(counts, coverage.p)
+        for name, measure in MEASURES.items():
+            values = measure(totals[""])
+            column = f"{view}_{'precision' if name == 'accuracy' else name}"
+            columns[column] = values if name == "coverage" else _if_labelled(counts, values)
+    columns["accuracy_added"] = _if_labelled(counts, _gain_over_default(model, counts) / table.sum())
+    return pd.DataFrame(columns)
+
+
+def _gain_over_default(model: RuleModel, counts: Tally) -> np.ndarray:
+    """By the class that rows were given, which in a vote by counts need not be their deciding rule's."""
+    cells = counts.each_row
+    gain = (cells["label"] == cells["predicted"]).astype(int) - (cells["label"] == model.rule_classes[-1])
+    return np.bincount(cells["decider"], gain * cells["weight"], minlength=len(model.rule_classes))
+
+
+def overlap_table(model: RuleModel, counts: Tally) -> pd.DataFrame:
+    cells = counts.each_match
+    pairs = cells[cells["rule"] != cells["decider"]].groupby(["rule", "decider"])["weight"].sum()
+    rules = model.rules_and_default
+    rows = [
+        (rules[met].id, rules[decider].id, amount, rules[met].label != rules[decider].label)
+        for (met, decider), amount in zip(pairs.index, pairs, strict=True)
+    ]
+    rows.sort(key=lambda row: -row[2])
+    return pd.DataFrame(rows, columns=["rule", "decided_by", "rows", "conflicting"])
+
+
+def _if_labelled(counts: Tally, numbers: np.ndarray) -> Any:
+    return numbers if counts.labelled else np.nan
