@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,15 +105,19 @@ def _shape(rule: Rule) -> str:
 def _partners(model: RuleModel, baseline: RuleModel) -> dict[str, Rule]:
     """Each rule's earlier self: by id, else by content, else by differing in values alone.
 
-    The last finds a rule whose threshold moved in retraining, which gave it a new id.
+    The last finds a rule whose threshold moved in retraining, which gave it a new id. Rules that are
+    alike pair up in order.
     """
     found: dict[str, Rule] = {}
     for key in (lambda rule: rule.id, content, _shape):
         taken = {rule.id for rule in found.values()}
-        free = {key(rule): rule for rule in reversed(baseline.rules_and_default) if rule.id not in taken}
+        free: dict[str, deque[Rule]] = defaultdict(deque)
+        for rule in baseline.rules_and_default:
+            if rule.id not in taken:
+                free[key(rule)].append(rule)
         for rule in model.rules_and_default:
-            if rule.id not in found and key(rule) in free:
-                found[rule.id] = free.pop(key(rule))
+            if rule.id not in found and (alike := free[key(rule)]):
+                found[rule.id] = alike.popleft()
     return {rule.id: found[rule.id] for rule in model.rules_and_default if rule.id in found}
 
 
