@@ -63,6 +63,13 @@ def test_something_that_is_not_a_model_is_never_written_into(through, tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.parametrize("scheme", ["file:", "file://"])
+def test_a_file_url_names_the_same_folder_with_and_without_spark(through, scheme, tmp_path):
+    folder = tmp_path / "run #1?a%20b"
+    OLD.save(f"{scheme}{folder}", spark=through)
+    assert RuleModel.load(folder) == RuleModel.load(f"{scheme}{folder}", through) == OLD
+
+
 def test_a_remote_path_without_spark_is_refused():
     with pytest.raises(InputError, match="needs a Spark session"):
         OLD.save("dbfs:/models/one")

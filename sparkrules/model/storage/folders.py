@@ -12,7 +12,6 @@ import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
-from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -51,8 +50,8 @@ def open_folder(path: str | os.PathLike[str], spark: SparkSession | None) -> Fol
     text = os.path.expanduser(path)  # noqa: PTH111 (Path would collapse the slashes of a URL)
     if session := spark or _active_session():
         return SparkFolder(text, session)
-    if text.startswith("file:"):
-        return LocalFolder(Path(urlsplit(text).path))
+    if url := re.match("file:(//[^/]*)?", text):  # As in Spark, `#`, `?` and `%` are part of the name.
+        return LocalFolder(Path(text[url.end() :]))
     if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:/", text):
         raise InputError(
             f"{text} is not a local path, so it needs a Spark session. Start one or pass spark=."
@@ -105,10 +104,11 @@ class LocalFolder:
 
 
 class SparkFolder:
+    # Classic Spark, Connect and py4j share no narrower base class.
+    failures: tuple[type[Exception], ...] = (Exception,)
+
     def __init__(self, root: str, spark: SparkSession) -> None:
         self._root, self._spark = root.rstrip("/") or root, spark
-        # Classic Spark, Connect and py4j share no narrower base class.
-        self.failures: tuple[type[Exception], ...] = (Exception,)
 
     def version_files(self) -> list[str]:
         files = list_files(self._spark, f"{literally(self._root)}/{VERSION_FILES}")
