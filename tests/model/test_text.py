@@ -158,6 +158,7 @@ def test_every_kind_of_schema_gives_the_same_model(spark):
         ("IF amount > 1 THEN 'yes' WEIGHT 2", "conflicts: weighted"),
         ("IF amount > 1 THEN 'yes' [decides {'yes': -1}]", "between 0"),
         ("default: IF amount > 1 THEN 'yes'", "reserved"),
+        ("Note: IF amount > 1 THEN 'yes'", "reserved"),
         ("conflicts: wieghted", "Did you mean 'weighted'"),
         ("classes: 'a'", "already used on line 2"),
     ],

@@ -84,7 +84,7 @@ def read_document(text: str) -> Document:
         if line.startswith("#"):
             comments.append(line[1:])
         elif key == "note":
-            document.notes.append(visible(body))
+            document.notes.append(_note(number, body))
         elif line:
             with on_line(number):
                 _add_line(document, number, key, body, comments)
@@ -97,6 +97,15 @@ def read_document(text: str) -> Document:
     default = document.rules[-1]
     document.rules[-1] = replace(default, comment="\n".join([default.comment, *comments]))
     return document
+
+
+def _note(number: int, body: str) -> str:
+    """A note may say anything, so a rule with the id `note` would vanish into one."""
+    try:
+        read(body, "rule")
+    except InputError:
+        return visible(body)
+    raise InputError(f"Line {number}: 'note' is reserved and cannot be a rule's id.")
 
 
 def _add_line(document: Document, number: int, key: str, body: str, comments: list[str]) -> None:
