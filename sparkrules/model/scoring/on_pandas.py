@@ -83,8 +83,7 @@ class PandasScorer:
         self._columns = {name: read_as(values, types[name]) for name, values in columns.items()}
         self._rules = fitted_conditions(model, types)
         self._classes = np.array(model.rule_classes)
-        ballot = None if model.conflicts == "first" else Ballot.of(model)
-        self._vote = ballot and _Vote(ballot, default=model.rule_classes[-1])
+        self._vote = None if model.conflicts == "first" else _Vote(Ballot.of(model), model.rule_classes[-1])
         self._shares = shares(model)
 
     def decide(self, rows: slice) -> Decisions:
