@@ -125,6 +125,10 @@ def test_a_tuners_random_column_and_the_weights_are_not_features(numbered):
     assert (set(rules.columns), rules.weight) == ({"carrier", "km", "kg"}, "w")
 
 
+def test_an_empty_weight_column_means_no_weights_as_in_spark_ml(numbered):
+    assert RuleClassifier(weightCol="", maxRules=1).fit(numbered).rule_model.weight is None
+
+
 def test_an_estimators_options_survive_saving(numbered, tmp_path):
     start = RuleModel.parse("IF km > 8 THEN label = 1\nELSE label = 0", schema=numbered)
     classifier = RuleClassifier(inputCols=["km", "kg"], classWeight={1: 3}, startFrom=start, weightCol=None)

@@ -20,7 +20,7 @@ from pyspark.sql import functions as F
 import sparkrules
 from sparkrules.errors import InputError, suggestion
 from sparkrules.learners.options import LEARNERS
-from sparkrules.ml.inputs import Slot, attributes, is_vector, pipeline_leftovers, slot_columns, vector_slots
+from sparkrules.ml.inputs import Slot, indexed_values, is_vector, pipeline_leftovers, vector_slots, with_slots
 from sparkrules.ml.params import RuleParams
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.scoring.outputs import require_free
@@ -41,20 +41,27 @@ class RuleClassifier(Estimator["RuleClassificationModel"], RuleParams, DefaultPa
         return _Writer(self)
 
     def _fit(self, dataset: DataFrame) -> RuleClassificationModel:
-        label, vector, algorithm = self.getLabelCol(), self.getFeaturesCol(), self._given("algorithm")
+        learner, label, vector = self._learner(), self.getLabelCol(), self.getFeaturesCol()
+        require_columns(dataset, [label], "label column")
+        rows, slots, options = dataset, [], self._learner_options()
+        if "features" not in options:
+            if self.isSet("featuresCol") or is_vector(dataset, vector):
+                slots = vector_slots(dataset, vector)
+                rows = with_slots(
+                    dataset, vector, slots, [label, options.get("weight"), options.get("group")]
+                )
+            else:
+                options["exclude"] = [*options.get("exclude", ()), *pipeline_leftovers(dataset, label)]
+        model = RuleClassificationModel(
+            learner(**options).fit(rows), slots, len(indexed_values(dataset, label))
+        )
+        return self._copyValues(model._resetUid(self.uid))
+
+    def _learner(self) -> Any:
+        algorithm = self._given("algorithm")
         if algorithm not in LEARNERS:
             raise InputError(f"There is no algorithm {algorithm!r}.{suggestion(algorithm, LEARNERS)}")
-        require_columns(dataset, [label], "label column")
-        options = {"label": label, "weight": self._given("weightCol"), **self._learner_options()}
-        rows, slots, features = dataset, [], self._given("inputCols")
-        if features is None and (self.isSet("featuresCol") or is_vector(dataset, vector)):
-            slots = vector_slots(dataset, vector)
-            rows = _with_slots(dataset, vector, slots, [label, options["weight"], options.get("group")])
-        elif features is None:
-            options["exclude"] = [*options.get("exclude", ()), *pipeline_leftovers(dataset, label)]
-        rules = getattr(sparkrules, LEARNERS[algorithm])(features=features, **options).fit(rows)
-        class_count = len(attributes(dataset, label).get("vals", ()))
-        return self._copyValues(RuleClassificationModel(rules, slots, class_count)._resetUid(self.uid))
+        return getattr(sparkrules, LEARNERS[algorithm])
 
 
 class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
@@ -94,7 +101,7 @@ class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
         packed = f"{self.uid}_row"
         rows = dataset.withColumn(packed, F.struct("*"))
         if self._slots:
-            rows = _with_slots(rows, self.getFeaturesCol(), self._slots, [packed])
+            rows = with_slots(rows, self.getFeaturesCol(), self._slots, [packed])
         scored = self.rule_model.transform(rows, prefix=self.uid, all_classes=True)
         outputs = self._outputs(*map(spark_column, scored.columns[len(rows.columns) :]))
         require_free(list(outputs), dataset)
@@ -114,21 +121,12 @@ class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
         return {name: column for name, column in outputs.items() if name}
 
 
-def _with_slots(frame: DataFrame, vector: str, slots: list[Slot], kept: list[str | None]) -> DataFrame:
-    names = list(dict.fromkeys(filter(None, kept)))
-    require_columns(frame, names)
-    columns = slot_columns(frame, vector, slots)
-    expanded = (column.alias(name) for name, column in columns.items() if name not in names)
-    return frame.select(*map(spark_column, names), *expanded)
-
-
 class _Writer(DefaultParamsWriter):
     def _handleOverwrite(self, path: str) -> None:
         """Empties the folder as Spark ML does, but with no JVM call, which Connect refuses."""
         no_rows = self.sparkSession.range(0).selectExpr("'' AS value", "id")
-        no_rows.write.mode("overwrite").option("partitionOverwriteMode", "static").partitionBy("id").text(
-            path
-        )
+        writer = no_rows.write.mode("overwrite").option("partitionOverwriteMode", "static")
+        writer.partitionBy("id").text(path)  # With no partition to write, no file is left.
 
 
 class _ModelWriter(_Writer):

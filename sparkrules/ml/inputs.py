@@ -30,35 +30,44 @@ def is_vector(frame: DataFrame, name: str) -> bool:
     return name in frame.columns and isinstance(frame.schema[name].dataType, VectorUDT)
 
 
-def attributes(frame: DataFrame, name: str) -> dict[str, Any]:
+def indexed_values(frame: DataFrame, name: str) -> list[str]:
+    """The values behind the column's numbers, if a StringIndexer made it."""
+    return _attributes(frame, name).get("vals", [])
+
+
+def _attributes(frame: DataFrame, name: str) -> dict[str, Any]:
     return frame.schema[name].metadata.get("ml_attr", {})
 
 
 def vector_slots(frame: DataFrame, name: str) -> list[Slot]:
     """Named as the assembled columns were, where the pipeline has kept their names."""
     _require_vector(frame, name)
-    described = attributes(frame, name)
+    described = _attributes(frame, name)
     size = described.get("num_attrs") or frame.select(F.max(F.size(_array(name)))).collect()[0][0] or 0
     known = {slot["idx"]: slot for group in described.get("attrs", {}).values() for slot in group}
     slots = [known.get(at, {}) for at in range(size)]
     return [Slot(slot.get("name", f"{name}_{at}"), slot.get("vals")) for at, slot in enumerate(slots)]
 
 
-def slot_columns(frame: DataFrame, name: str, slots: Sequence[Slot]) -> dict[str, Column]:
+def with_slots(frame: DataFrame, name: str, slots: Sequence[Slot], kept: Sequence[str | None]) -> DataFrame:
+    """The `kept` columns, then a column for each slot of the vector that does not share a name with one."""
+    names = list(dict.fromkeys(filter(None, kept)))
+    require_columns(frame, names)
     _require_vector(frame, name)
-    values = _array(name)
     wrong_size = F.raise_error(f"The vectors in {name!r} must all have {len(slots)} values.")
-    values = F.when(F.size(values) != len(slots), wrong_size).otherwise(values)
-    return {
+    values = F.when(F.size(_array(name)) != len(slots), wrong_size).otherwise(_array(name))
+    columns = {
         slot.name: values[at] if slot.categories is None else _decoded(values[at], slot.categories)
         for at, slot in enumerate(slots)
+        if slot.name not in names
     }
+    return frame.select(*map(spark_column, names), *(column.alias(slot) for slot, column in columns.items()))
 
 
 def pipeline_leftovers(frame: DataFrame, label: str) -> list[str]:
     """Columns that are no features: a tuner's random split, and the column that was indexed as the label."""
     leftovers = [name for name in frame.columns if _FOLD_COLUMN.fullmatch(name)]
-    classes = attributes(frame, label).get("vals")
+    classes = indexed_values(frame, label)
     indexable = [
         field.name
         for field in frame.schema

@@ -69,7 +69,10 @@ class RuleParams(
         return self.getOrDefault(name) if self.isDefined(name) else None
 
     def _learner_options(self) -> dict[str, Any]:
+        """The options that are set, under the learners' names. Undoes `_storable`."""
         given = {option.name: self._given(name) for name, option in _OPTIONS.items()}
+        given["label"], given["features"] = self.getLabelCol(), self._given("inputCols")
+        given["weight"] = self._given("weightCol") or None  # In Spark ML an empty name means no column.
         if isinstance(given["exclude"], str):
             given["exclude"] = [given["exclude"]]
         if isinstance(given["class_weight"], list):
