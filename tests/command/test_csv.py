@@ -162,7 +162,8 @@ def test_a_broken_row_beyond_the_head_is_refused_too(table, short_head, tail, na
 
 
 def test_an_impossible_date_is_named(table):
-    assert "'2024-02-30'" in failure(lambda: table("d,x\n2024-02-30,a\n").collect())
+    line = failure(lambda: table("from,to\n2024-02-01,2024-02-30\n").collect())
+    assert "Column 'to' is read as date, but holds '2024-02-30'" in line
 
 
 def test_columns_are_read_as_a_model_knows_them(table):
@@ -201,3 +202,13 @@ def test_a_misspelt_column_costs_no_spark_job(spark, table):
     finally:
         spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
     assert tracker.getJobIdsForGroup("misspelt") == []
+
+
+def test_more_columns_and_a_filter_on_them_add_no_conversion_to_the_plan(table):
+    def patterns(frame):
+        return frame._jdf.queryExecution().optimizedPlan().toJSON().count("expressions.RLike")
+
+    narrow = table("a,b\n1,x\n", name="narrow.csv")
+    wide = table("a,b,c,d,e\n1,x,2,3,y\n4,z,5,6,w\n").where("a > 1 AND d > 1")
+    assert values(wide) == [(4, "z", 5, 6, "w")]
+    assert patterns(wide) == patterns(narrow) > 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from unicodedata import normalize
@@ -16,7 +16,7 @@ from sparkrules.command.reading.inference import Inference, remedies
 from sparkrules.command.reading.names import folded, listing
 from sparkrules.command.reading.request import Needs
 from sparkrules.command.reading.spelling import PADDING, Spelling
-from sparkrules.command.reading.sql import refuse
+from sparkrules.command.reading.sql import OPAQUE_TRUE, refuse, text
 from sparkrules.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,24 +36,44 @@ class TextTable:
     """Whether the sample holds every row."""
 
 
+@dataclass(frozen=True)
+class _Alike:
+    """Columns of one spelling, read as one array: Spark takes long to plan an expression for each."""
+
+    spelling: Spelling
+    names: list[str]
+    cleaned: str
+    """SQL for the array of their cleaned cells."""
+
+    @property
+    def misfits(self) -> str:
+        return f"transform({self.cleaned}, cell -> IF({self.spelling.misfit('cell')}, cell, NULL))"
+
+    @property
+    def values(self) -> str:
+        if self.spelling.type == "string":
+            return self.cleaned
+        name = f"array({', '.join(map(text, self.names))})[place]"
+        message = f"Column {{}} is read as {self.spelling.type}, but holds {{}}. {remedies('COLUMN')}"
+        value = f"coalesce({self.spelling.value('cell')}, {refuse(message, name, 'cell')})"
+        return f"transform({self.cleaned}, (cell, place) -> IF(cell IS NULL, NULL, {value}))"
+
+
 def convert(table: TextTable, needs: Needs) -> DataFrame:
     """Types come from the sample. Where there are more rows, a pass checks that they all fit."""
-    names = table.frame.columns
-    cells = table.frame.toDF(*(f"c{place}" for place in range(len(names))))
+    columns = {name: f"c{place}" for place, name in enumerate(table.frame.columns)}
+    cells = table.frame.toDF(*columns.values())
     inference = table.inference
     spellings = {name: _spelling(inference, name, needs) for name in inference.sample}
-    unchecked = {} if table.is_whole else dict(spellings)
-    while misfits := _find_misfits(cells, names, unchecked):
+    unchecked = {} if table.is_whole else spellings
+    while misfits := _find_misfits(cells, _alike(columns, unchecked)):
         sample = {name: [*seen, *misfits.get(name, ())] for name, seen in inference.sample.items()}
         inference = replace(inference, sample=sample)
-        unchecked = {name: _spelling(inference, name, needs) for name in misfits}
-        for name, revised in unchecked.items():
-            if revised == spellings[name]:
-                unchecked[name] = _give_up(inference, name, needs, revised, misfits[name][0])
+        unchecked = {name: _revised(inference, name, needs, spellings[name]) for name in misfits}
         spellings |= unchecked
+    spellings = {name: spelling for name, spelling in spellings.items() if spelling != _AS_WRITTEN}
     _report(inference, spellings)
-    values = (_value(f"c{place}", name, spellings.get(name)) for place, name in enumerate(names))
-    return _cleaned(cells, names, spellings).selectExpr(*values).toDF(*names)
+    return _typed(cells, columns, _alike(columns, spellings))
 
 
 def _is_used(inference: Inference, name: str, needs: Needs) -> bool:
@@ -78,75 +98,61 @@ def _spelling(inference: Inference, name: str, needs: Needs) -> Spelling:
     return _AS_WRITTEN if found.type == "string" else found
 
 
-def _aliases(categories: frozenset[str], spelling: Spelling) -> dict[str, str]:
+def _aliases(categories: frozenset[str], spelling: Spelling) -> tuple[tuple[str, str], ...]:
     """Categories that cleaning would alter, and accents in their other encoding, as macOS may save them."""
     forms = {normalize(form, value): value for value in sorted(categories) for form in ("NFC", "NFD")}
     altered = (v for v in categories if v in spelling.missing or v != v.strip(PADDING) or "\r\n" in v)
-    return {form: value for form, value in forms.items() if form not in categories} | {v: v for v in altered}
+    others = ((form, value) for form, value in forms.items() if form not in categories)
+    return (*others, *((value, value) for value in sorted(altered)))
 
 
-def _give_up(inference: Inference, name: str, needs: Needs, spelling: Spelling, cell: str) -> Spelling:
-    """For a cell that Spark cannot read, although it has the right shape: 2024-02-30, say."""
-    if spelling.undecided:
-        return replace(spelling, undecided=False)
+def _revised(inference: Inference, name: str, needs: Needs, before: Spelling) -> Spelling:
+    """The spelling of a column whose sample now ends in cells that did not fit."""
+    if (after := _spelling(inference, name, needs)) != before:
+        return after
+    # Spark cannot read the cell, although it has the right shape: 2024-02-30, say.
+    if before.undecided:
+        return replace(before, undecided=False)
     if not _is_used(inference, name, needs):
         return _AS_WRITTEN
-    before, after = _misfit_message(name, spelling)
-    raise InputError(f"{before}{cell[:80]!r}{after}")
+    cell = inference.sample[name][-1][:80]
+    raise InputError(f"Column {name!r} is read as {before.type}, but holds {cell!r}. {remedies(name)}")
 
 
-def _misfit_message(name: str, spelling: Spelling) -> tuple[str, str]:
-    return f"Column {name!r} is read as {spelling.type}, but holds ", f". {remedies(name)}"
+def _alike(columns: Mapping[str, str], spellings: Mapping[str, Spelling]) -> Iterator[_Alike]:
+    groups = defaultdict(list)
+    for name, spelling in spellings.items():
+        groups[spelling].append(name)
+    for spelling, names in groups.items():
+        cells = ", ".join(columns[name] for name in names)
+        yield _Alike(spelling, names, f"transform(array({cells}), cell -> {spelling.cleaned('cell')})")
 
 
-def _cleaned(cells: DataFrame, names: list[str], spellings: dict[str, Spelling]) -> DataFrame:
-    return cells.selectExpr(
-        *(
-            f"{spellings[name].cleaned(f'c{place}')} AS c{place}" if name in spellings else f"c{place}"
-            for place, name in enumerate(names)
-        )
-    )
-
-
-def _find_misfits(cells: DataFrame, names: list[str], spellings: dict[str, Spelling]) -> dict[str, list[str]]:
+def _find_misfits(cells: DataFrame, groups: Iterable[_Alike]) -> dict[str, list[str]]:
     """For each column with cells that do not fit, the first and the last of them in sorted order."""
-    checked = {name: one for name, one in spellings.items() if one.type != "string" or one.undecided}
-    if not checked:
+    checked = [group for group in groups if group.spelling.type != "string" or group.spelling.undecided]
+    names = [name for group in checked for name in group.names]
+    if not names:
         return {}
-    log.info("Checking that every row fits the types of %d columns.", len(checked))
-    # A row for each cell, and a test for each spelling: a test for each column is slow to plan.
-    places = {name: place for place, name in enumerate(names)}
-    stacked = ", ".join(f"c{places[name]}" for name in checked)
-    ends = (
-        cells.selectExpr(f"posexplode(array({stacked})) AS (place, cell)")
-        .selectExpr("place", _by_place(one.cleaned("cell") for one in checked.values()) + " AS cell")
-        .where(_by_place(one.misfit("cell") for one in checked.values()))
-        .groupBy("place")
-        .agg(F.min("cell"), F.max("cell"))
-    )
-    return {list(checked)[place]: pair for place, *pair in ends.collect()}
+    log.info("Checking that every row fits the types of %d columns.", len(names))
+    misfits = ", ".join(group.misfits for group in checked)
+    stacked = cells.selectExpr(f"posexplode(concat({misfits})) AS (place, cell)").where("cell IS NOT NULL")
+    ends = stacked.groupBy("place").agg(F.min("cell"), F.max("cell"))
+    return {names[place]: pair for place, *pair in ends.collect()}
 
 
-def _by_place(expressions: Iterable[str]) -> str:
-    places = defaultdict(list)
-    for place, expression in enumerate(expressions):
-        places[expression].append(str(place))
-    branches = (f"WHEN place IN ({', '.join(some)}) THEN {expression}" for expression, some in places.items())
-    return f"CASE {' '.join(branches)} END"
-
-
-def _value(cell: str, name: str, spelling: Spelling | None) -> str:
-    if spelling is None or spelling.type == "string":
-        return cell
-    before, after = _misfit_message(name, spelling)
-    return f"coalesce({spelling.value(cell)}, IF({cell} IS NULL, NULL, {refuse(before, cell, after)}))"
+def _typed(cells: DataFrame, columns: Mapping[str, str], groups: Iterable[_Alike]) -> DataFrame:
+    arrays, values = [], dict(columns)
+    for number, group in enumerate(groups):
+        # Or a later filter would convert the whole array again for each column that it tests.
+        arrays.append(f"IF({OPAQUE_TRUE}, {group.values}, NULL) AS alike{number}")
+        values |= {name: f"alike{number}[{place}]" for place, name in enumerate(group.names)}
+    return cells.selectExpr("*", *arrays).selectExpr(*values.values()).toDF(*values)
 
 
 def _report(inference: Inference, spellings: dict[str, Spelling]) -> None:
     by_type = defaultdict(list)
     for name, spelling in spellings.items():
-        if spelling == _AS_WRITTEN:
-            continue
         written = spelling.date_format or ("decimal comma" if spelling.decimal == "," else "")
         by_type[spelling.type + (f" ({written})" if written else "")].append(name)
         _report_doubts(inference, name, spelling)
@@ -155,7 +161,7 @@ def _report(inference: Inference, spellings: dict[str, Spelling]) -> None:
 
 
 def _report_doubts(inference: Inference, name: str, spelling: Spelling) -> None:
-    words = set(spelling.missing).intersection(inference.sample[name]) - {"", *spelling.aliases}
+    words = set(spelling.missing).intersection(inference.sample[name]) - {"", *dict(spelling.aliases)}
     if words and inference.source.missing is None:
         log.info("In %r, %s is read as missing (see --missing).", name, listing(map(repr, sorted(words))))
     cells = inference.values[name]

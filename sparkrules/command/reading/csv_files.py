@@ -15,7 +15,7 @@ from sparkrules.command.reading.inference import Inference
 from sparkrules.command.reading.names import folded, matched_names
 from sparkrules.command.reading.request import Needs, Source
 from sparkrules.command.reading.spelling import PADDING
-from sparkrules.command.reading.sql import is_in, refuse, text
+from sparkrules.command.reading.sql import OPAQUE_TRUE, is_in, refuse, text
 from sparkrules.errors import InputError
 from sparkrules.tables.frames import spark_column
 
@@ -110,23 +110,28 @@ def _is_one_of(rows: list[Row], head: Head) -> str:
 
 def _data_rows(head: Head, source: Source) -> str:
     """SQL that is false for titles, headers and empty rows, and fails on a row that Spark would misread."""
-    cells, where = _cells(head), f"A row of {source.input} "
+    cells = _cells(head)
     line = f"concat_ws({text(head.delimiter)}, {', '.join(cells)})"
-    uneven = f", does not have the header's {len(cells)} cells. Correct the row."
-    checks = {f"{_MALFORMED} IS NOT NULL": refuse(f"{where}near ", line, uneven)}
-    if not any(_UNDECODED in cell for row in head.rows for cell in row) and not source.encoding:
-        undecoded = f", is not {head.encoding} text. {ENCODING_HINT}"
-        checks[f"contains({line}, {text(_UNDECODED)})"] = refuse(f"{where}near ", line, undecoded)
-    # An open quote in the last column swallows the rows below, and leaves the count of cells right.
-    mark = f"\\x{{{ord(head.delimiter):x}}}"
-    swallowed = text(f"\\n(?:[^\\n{mark}]*+{mark}){{{len(cells) - 1}}}[^\\n]*+\\s*\\n\\z")
-    open_quote = f"contains({cells[-1]}, chr(10)) AND {cells[-1]} RLIKE {swallowed}"
-    checks[open_quote] = refuse(f"{where}near ", line, ", opens a quote that never closes.")
+    faults = {f"{_MALFORMED} IS NOT NULL": f"does not have the header's {len(cells)} cells. Correct the row."}
+    if not source.encoding and not any(_UNDECODED in cell for row in head.rows for cell in row):
+        faults[f"contains({line}, {text(_UNDECODED)})"] = f"is not {head.encoding} text. {ENCODING_HINT}"
+    faults[_swallows_rows(head)] = "opens a quote that never closes."
+    refusals = " ".join(
+        f"WHEN {test} THEN {refuse(f'A row of {source.input} near {{}}, {fault}', line)}"
+        for test, fault in faults.items()
+    )
     skipped = _is_one_of([[], *head.titles, head.header, head.first_row_after_bom], head)
-    refusals = " ".join(f"WHEN {test} THEN {refusal}" for test, refusal in checks.items())
-    # Always true, but opaque to the optimiser, which then runs no later filter on a header or a title. Nor
-    # does it restate this one for every renamed column, which takes minutes on a wide table.
-    return f"CASE WHEN {skipped} THEN false {refusals} ELSE spark_partition_id() >= 0 END"
+    # Opaque, so that no later filter runs on a header or a title. Nor is this one restated for every
+    # renamed column, which takes minutes on a wide table.
+    return f"CASE WHEN {skipped} THEN false {refusals} ELSE {OPAQUE_TRUE} END"
+
+
+def _swallows_rows(head: Head) -> str:
+    """An open quote in the last column takes in the rows below, and leaves the count of cells right."""
+    *others, last = _cells(head)
+    mark = f"\\x{{{ord(head.delimiter):x}}}"
+    ends_in_a_row = text(f"\\n(?:[^\\n{mark}]*+{mark}){{{len(others)}}}[^\\n]*+\\s*\\n\\z")
+    return f"contains({last}, chr(10)) AND {last} RLIKE {ends_in_a_row}"
 
 
 def _require_same_header(cells: DataFrame, head: Head) -> None:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from sparkrules.command.reading.sql import is_in, text
 from sparkrules.tables.types import INTEGERS, is_number
@@ -55,8 +54,8 @@ class Spelling:
     type: str = "string"
     missing: tuple[str, ...] = ()
     trimmed: bool = True
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    """Cells that stand for a model's categories, and so are neither trimmed nor taken for missing."""
+    aliases: tuple[tuple[str, str], ...] = ()
+    """Cells, each with the model's category that it stands for. They are neither trimmed nor missing."""
     decimal: str = "."
     codes: bool = True
     """Whether a number may have leading zeros. Where no type is given, they make a column text."""
@@ -70,13 +69,11 @@ class Spelling:
         value = f"btrim({cell}, {text(PADDING)})" if self.trimmed else cell
         if self.trimmed and self.type == "string":
             value = f"replace({value}, {text(_WINDOWS_BREAK)}, chr(10))"
-        kept = "".join(f"WHEN {cell} = {text(old)} THEN {text(new)} " for old, new in self.aliases.items())
+        kept = "".join(f"WHEN {cell} = {text(old)} THEN {text(new)} " for old, new in self.aliases)
         return f"CASE {kept}WHEN {is_in(value, self.missing)} THEN NULL ELSE {value} END"
 
     def value(self, cell: str) -> str:
-        """SQL for the value of a cleaned cell, null where it is not written this way."""
-        if self.type == "string":
-            return cell
+        """SQL for the typed value of a cleaned cell, null where it is not written this way."""
         if self.type == "boolean":
             return f"try_cast({cell} AS boolean)"
         if is_number(self.type):
