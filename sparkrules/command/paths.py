@@ -26,15 +26,29 @@ _FORMATS = {
     ".jsonl": "json",
     ".ndjson": "json",
 }
-COMPRESSIONS = (".gz", ".bz2", ".deflate", ".snappy", ".lz4", ".zst")
+_CODECS = {
+    ".gz": "gzip",
+    ".bz2": "bzip2",
+    ".deflate": "deflate",
+    ".snappy": "snappy",
+    ".lz4": "lz4",
+    ".zst": "zstd",
+}
+
+
+def codec_of(path: str) -> str | None:
+    """Spark's name for the compression that a file's name tells."""
+    return _CODECS.get(PurePosixPath(path.lower()).suffix)
+
+
+def ending_of(path: str) -> str:
+    """The ending of a file's name, under any compression."""
+    name = PurePosixPath(path.lower())
+    return (name.with_suffix("") if codec_of(path) else name).suffix
 
 
 def format_of(path: str) -> str | None:
-    """The format that a file's name tells, under any compression."""
-    name = PurePosixPath(path.lower())
-    if name.suffix in COMPRESSIONS:
-        name = name.with_suffix("")
-    return _FORMATS.get(name.suffix)
+    return _FORMATS.get(ending_of(path))
 
 
 def format_named(name: str | None) -> str | None:

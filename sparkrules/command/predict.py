@@ -77,7 +77,7 @@ def _score(
     from sparkrules.tables.frames import spark_column
 
     if keep is not None:
-        rows = rows.select(*map(spark_column, dict.fromkeys((*keep, *model.columns))))
+        rows = rows.drop(*set(rows.columns).difference(keep, model.columns))
     extras = {name: options[name] for name in ("all_classes", "explain", "all_rules")}
     scored = score(model, rows, options["prefix"], **extras)
     if keep is None:

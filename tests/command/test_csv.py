@@ -212,3 +212,22 @@ def test_more_columns_and_a_filter_on_them_add_no_conversion_to_the_plan(table):
     wide = table("a,b,c,d,e\n1,x,2,3,y\n4,z,5,6,w\n").where("a > 1 AND d > 1")
     assert values(wide) == [(4, "z", 5, 6, "w")]
     assert patterns(wide) == patterns(narrow) > 0
+
+
+def test_a_column_that_is_only_copied_is_never_refused(table):
+    needs = Needs(required=("paid",), copied=None)
+    frame = table("paid,id,day\n" + NUMBERS.replace("x", "1,2024-01-31") + "7,none,0000-00-00\n", needs)
+    assert values(frame)[-1] == (7, "none", "0000-00-00")
+
+
+def test_where_uses_the_columns_that_it_names_and_no_others(table):
+    content = "x,paid,id\n" + "".join(f"x,{n},{n}\n" for n in range(30)) + "x,99,unknown\n"
+    frame = table(content, Needs(copied=None), where="Paid>50")
+    assert values(frame) == [("x", 99, "unknown")]
+
+
+def test_a_folder_named_for_a_column_of_its_files_adds_no_second_one(spark, tmp_path):
+    (tmp_path / "code=007").mkdir()
+    (tmp_path / "code=007" / "part.csv").write_text("Code,n\n007,1\n")
+    frame = read(spark, Source(input=str(tmp_path)), LEARNING)
+    assert (frame.columns, values(frame)) == (["Code", "n"], [("007", 1)])

@@ -51,6 +51,12 @@ def test_json_keeps_quoted_text_and_gains_dates(spark, tmp_path):
     ]
 
 
+def test_a_number_given_as_missing_is_missing_in_json(spark, tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"a.b": -999, "fee": 1.5}\n{"a.b": 3, "fee": -999}\n')
+    found = read(spark, Source(input=str(tmp_path / "t.jsonl"), missing=("-999", "none")), LEARNING)
+    assert list(map(tuple, found.collect())) == [(None, 1.5), (3, None)]
+
+
 def test_a_broken_json_line_is_shown(spark, tmp_path):
     (tmp_path / "t.jsonl").write_text('{"a": 1}\n{"a": 2\n')
     with pytest.raises(InputError, match=r'not one JSON object: .\{"a": 2'):

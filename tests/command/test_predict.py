@@ -1,4 +1,6 @@
+import bz2
 import csv
+import gzip
 import json
 
 import pandas as pd
@@ -31,6 +33,17 @@ def test_kept_columns_and_explanations_go_to_one_json_file(command, orders, tmp_
     assert (both["p_rule"], both["p_rules_met"]) == ("big", ["big", "agent"])
     assert "amount > 900" in both["p_explanation"]
     assert both["p_probability_yes"] == both["p_probability"]
+
+
+def test_a_tested_column_may_be_kept_under_another_case(command, tmp_path):
+    command(f"{PREDICT} --output ~/out.csv --keep AMOUNT")
+    assert csv_rows(tmp_path / "out.csv")[0] == ["AMOUNT", "prediction", "probability", "rule"]
+
+
+@pytest.mark.parametrize(("ending", "codec"), [("gz", gzip), ("bz2", bz2)])
+def test_output_is_compressed_as_its_name_says(command, tmp_path, ending, codec):
+    command(f"{PREDICT} --output ~/out.tsv.{ending}")
+    assert codec.decompress((tmp_path / f"out.tsv.{ending}").read_bytes()).startswith(b"id\tcode\t")
 
 
 def test_csv_output_runs_no_formula_and_alters_no_other_text(spark, command, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from sparkrules.command.reading import numbers
 from sparkrules.command.reading.inference import Inference, remedies
 from sparkrules.command.reading.names import folded, listing
 from sparkrules.command.reading.request import Needs
-from sparkrules.command.reading.spelling import PADDING, Spelling
+from sparkrules.command.reading.spelling import PADDING, TIME_TYPES, Spelling
 from sparkrules.command.reading.sql import OPAQUE_TRUE, refuse, text
 from sparkrules.errors import InputError
 
@@ -65,7 +66,12 @@ def convert(table: TextTable, needs: Needs) -> DataFrame:
     cells = table.frame.toDF(*columns.values())
     inference = table.inference
     spellings = {name: _spelling(inference, name, needs) for name in inference.sample}
-    unchecked = {} if table.is_whole else spellings
+    # Only Spark tells an impossible date, which must not fail a column that is merely copied.
+    unchecked = {
+        name: spelling
+        for name, spelling in spellings.items()
+        if not table.is_whole or (spelling.type in TIME_TYPES and not _is_used(inference, name, needs))
+    }
     while misfits := _find_misfits(cells, _alike(columns, unchecked)):
         sample = {name: [*seen, *misfits.get(name, ())] for name, seen in inference.sample.items()}
         inference = replace(inference, sample=sample)
@@ -78,9 +84,9 @@ def convert(table: TextTable, needs: Needs) -> DataFrame:
 
 def _is_used(inference: Inference, name: str, needs: Needs) -> bool:
     source = inference.source
-    if name in (*needs.required, *needs.optional, *source.types) or folded(name) in folded(
-        source.where or ""
-    ):
+    if name in needs.required or name in needs.optional or name in source.types:
+        return True
+    if source.where and re.search(rf"(?<!\w){re.escape(folded(name))}(?!\w)", folded(source.where)):
         return True
     return needs.uses_others and name not in needs.ignored
 

@@ -17,7 +17,6 @@ from sparkrules.command.reading.request import Needs, Source
 from sparkrules.command.reading.spelling import PADDING
 from sparkrules.command.reading.sql import OPAQUE_TRUE, is_in, refuse, text
 from sparkrules.errors import InputError
-from sparkrules.tables.frames import spark_column
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -31,15 +30,16 @@ _IGNORED = PADDING + BOM + '"\\'
 
 
 def read_csv(
-    spark: SparkSession, pattern: str, files: list[str], source: Source, needs: Needs, partitions: str
+    spark: SparkSession, pattern: str, files: list[str], source: Source, needs: Needs, partitions: list[str]
 ) -> TextTable:
-    """`partitions` declares, in DDL, the folder names that must stay text."""
+    """`partitions` are the columns from folder names that must stay text."""
     head = next(filter(None, (read_head(spark, file, source) for file in files)), None)
     if head is None:
         raise InputError(f"{source.input} is empty.")
     columns = _named_columns(head, source)
     cells = _read_cells(spark, pattern, head, source, partitions)
-    from_folders = cells.columns[len(head.header) + 1 :]
+    in_header = set(map(folded, columns.values()))
+    from_folders = [name for name in cells.columns[len(head.header) + 1 :] if folded(name) not in in_header]
     names = matched_names([*columns.values(), *from_folders], source, needs)
     if len(files) > 1:
         _require_same_header(cells, head)
@@ -48,8 +48,8 @@ def read_csv(
     is_whole = head.is_whole and len(files) == 1
     if head.has_empty_rows or not is_whole:
         log.info("Any empty rows and repeats of the header are skipped.")
-    kept = [*(f"_c{place}" for place in columns), *from_folders]
-    frame = cells.where(_data_rows(head, source)).select(*map(spark_column, kept)).toDF(*names)
+    unused = set(cells.columns).difference((f"_c{place}" for place in columns), from_folders)
+    frame = cells.where(_data_rows(head, source)).drop(*unused).toDF(*names)
     sample = {name: [row[place] for row in head.rows] for place, name in zip(columns, names, strict=False)}
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     inference = Inference(source, sample, usual_decimal=None if head.delimiter == ";" else ".")
@@ -72,7 +72,9 @@ def _named_columns(head: Head, source: Source) -> dict[int, str]:
     return names
 
 
-def _read_cells(spark: SparkSession, pattern: str, head: Head, source: Source, partitions: str) -> DataFrame:
+def _read_cells(
+    spark: SparkSession, pattern: str, head: Head, source: Source, partitions: list[str]
+) -> DataFrame:
     options = {
         "sep": head.delimiter,
         "escape": head.escape,
@@ -89,9 +91,7 @@ def _read_cells(spark: SparkSession, pattern: str, head: Head, source: Source, p
         "mode": "PERMISSIVE",
         "columnNameOfCorruptRecord": _MALFORMED,
     }
-    schema = ", ".join(
-        filter(None, [*(f"{cell} string" for cell in (*_cells(head), _MALFORMED)), partitions])
-    )
+    schema = ", ".join(f"`{name}` string" for name in (*_cells(head), _MALFORMED, *partitions))
     return spark.read.options(**options).csv(pattern, schema=schema)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import clevercsv
 
-from sparkrules.command.paths import COMPRESSIONS, on_this_machine
+from sparkrules.command.paths import codec_of, on_this_machine
 from sparkrules.command.reading.request import Source
 from sparkrules.command.reading.spelling import PADDING
 from sparkrules.errors import InputError
@@ -77,7 +77,7 @@ def read_head(spark: SparkSession, file: str, source: Source) -> Head | None:
 
 def _first_bytes(spark: SparkSession, file: str) -> tuple[bytes, bool]:
     path = on_this_machine(file)
-    if path and path.suffix.lower() not in COMPRESSIONS:
+    if path and not codec_of(file):
         with path.open("rb") as stream:
             data = stream.read(HEAD_BYTES)
         return data, len(data) < HEAD_BYTES

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from sparkrules.command.reading import dates, numbers
 from sparkrules.command.reading.request import Source
-from sparkrules.command.reading.spelling import MISSING_TEXT, MISSING_VALUE, PADDING, Spelling
+from sparkrules.command.reading.spelling import MISSING_TEXT, MISSING_VALUE, PADDING, TIME_TYPES, Spelling
 from sparkrules.errors import InputError
 from sparkrules.tables.types import INTEGERS, is_number
 
@@ -88,7 +88,7 @@ class Inference:
         if found is None:
             raise self._not_dates(name, cells)
         # A time or an offset that the known type has no room for is kept, for the model to judge.
-        return replace(found, type=max(known, found.type, key=("date", "timestamp_ntz", "timestamp").index))
+        return replace(found, type=max(known, found.type, key=TIME_TYPES.index))
 
     @property
     def _marks(self) -> str:

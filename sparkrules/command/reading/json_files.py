@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from pyspark.sql.types import StringType, StructField, StructType
@@ -39,6 +40,8 @@ def read_json(
         for field, name in zip(fields, names, strict=True)
     ]
     frame = spark.read.options(**options).json(pattern, StructType(fields), mode="FAILFAST").toDF(*names)
+    if codes := [float(word) for word in source.missing or () if re.fullmatch(r"-?\d+(\.\d+)?", word)]:
+        frame = frame.replace(codes, None)
     texts = [field.name for field in frame.schema.fields if field.dataType == StringType()]
     rows = frame.select(*map(spark_column, texts)).take(_SAMPLE_ROWS) if texts else []
     sample = {

@@ -15,6 +15,8 @@ MISSING_VALUE = (*MISSING_TEXT, "na", "NaN", "nan", "NULL", "null", "None", "\\N
 
 _WINDOWS_BREAK = "\r\n"
 MINUS = "\u2212"
+TIME_TYPES = ("date", "timestamp_ntz", "timestamp")
+"""Each holds whatever those before it hold."""
 ISO_DATE = r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
 ISO_TIME = r"[T ][0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)?"
 ISO_ZONE = r" ?(Z|UTC|[+-][0-9]{2}(:?[0-9]{2})?)"

@@ -75,8 +75,7 @@ def _read_files(spark: SparkSession, path: str, source: Source, needs: Needs) ->
     file_format = source.input_format or _format(spark, path, files)
     partitions = _text_partitions(spark, pattern, files, needs)
     if file_format == "csv":
-        declared = ", ".join(f"`{name}` string" for name in partitions)
-        return convert(read_csv(spark, pattern, files, source, needs, declared), needs)
+        return convert(read_csv(spark, pattern, files, source, needs, partitions), needs)
     if file_format == "json":
         return convert(read_json(spark, pattern, source, needs, partitions), needs)
     reader = spark.read.format(file_format).options(**source.read_option)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from sparkrules.command.paths import codec_of, ending_of
 from sparkrules.command.reading.sql import text
 
 if TYPE_CHECKING:
@@ -20,14 +21,13 @@ _MICROSECONDS = {
 
 def spark_options(file_format: str, path: str) -> dict[str, str]:
     """Spark's defaults trim text, cut timestamps and escape quotes in a way that nothing else reads."""
-    name = path.lower()
-    compression = {"compression": "gzip"} if name.endswith(".gz") else {}
+    compression = {"compression": codec} if (codec := codec_of(path)) else {}
     if file_format == "json":
         return {"ignoreNullFields": "false", **_MICROSECONDS, **compression}
     if file_format == "csv":
         return {
             "header": "true",
-            "sep": "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ",",
+            "sep": "\t" if ending_of(path) in (".tsv", ".tab") else ",",
             "escape": '"',
             "multiLine": "true",
             "ignoreLeadingWhiteSpace": "false",
