@@ -1,1 +1,1 @@
-"""The `sparkrules` command: a module per subcommand, over `reading` and `writing`."""
+"""The `sparkrules` command. `main` runs one of `subcommands`, and the rest is what they share."""

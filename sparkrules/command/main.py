@@ -12,13 +12,13 @@ from contextlib import contextmanager
 import click
 
 from sparkrules import __version__
-from sparkrules.command.edit import edit
-from sparkrules.command.evaluate import evaluate
 from sparkrules.command.failures import describe
-from sparkrules.command.predict import predict
-from sparkrules.command.publish import publish
-from sparkrules.command.show import show
-from sparkrules.command.train import train
+from sparkrules.command.subcommands.edit import edit
+from sparkrules.command.subcommands.evaluate import evaluate
+from sparkrules.command.subcommands.predict import predict
+from sparkrules.command.subcommands.publish import publish
+from sparkrules.command.subcommands.show import show
+from sparkrules.command.subcommands.train import train
 from sparkrules.errors import InputError, suggestion
 
 

@@ -143,16 +143,13 @@ def _is_small(path: str | None) -> bool:
 
 
 def _local_settings() -> dict[str, str]:
-    memory_mb = (
-        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20 if hasattr(os, "sysconf") else 8192
-    )
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8 << 30
+    # The rest is for Python's workers and for the rows that the driver counts.
+    quarter_mb = min(max((memory >> 20) // 4, 1024), 16384)
     return {
         "spark.driver.bindAddress": _LOOPBACK,
         "spark.driver.host": _LOOPBACK,
-        # The rest is for Python's workers and for the rows that the driver counts.
-        "spark.driver.memory": os.environ.get(
-            "SPARK_DRIVER_MEMORY", f"{min(max(memory_mb // 4, 1024), 16384)}m"
-        ),
+        "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", f"{quarter_mb}m"),
         "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",

@@ -53,7 +53,7 @@ def test_json_keeps_quoted_text_and_gains_dates(spark, tmp_path):
 
 def test_a_number_given_as_missing_is_missing_in_json(spark, tmp_path):
     (tmp_path / "t.jsonl").write_text('{"a.b": -999, "fee": 1.5}\n{"a.b": 3, "fee": -999}\n')
-    found = read(spark, Source(input=str(tmp_path / "t.jsonl"), missing=("-999", "none")), LEARNING)
+    found = read(spark, Source(input=str(tmp_path / "t.jsonl"), missing=("-999", "3.5", "none")), LEARNING)
     assert list(map(tuple, found.collect())) == [(None, 1.5), (3, None)]
 
 

@@ -9,13 +9,13 @@ from urllib.parse import unquote
 
 from pyspark.sql import functions as F
 
-from sparkrules.command.reading.conversion import TextTable
+from sparkrules.command.reading.cells.conversion import TextTable
+from sparkrules.command.reading.cells.inference import Inference
+from sparkrules.command.reading.cells.spelling import PADDING
 from sparkrules.command.reading.csv_head import BOM, ENCODING_HINT, HEAD_BYTES, Head, Row, read_head
-from sparkrules.command.reading.inference import Inference
 from sparkrules.command.reading.names import folded, matched_names
 from sparkrules.command.reading.request import Needs, Source
-from sparkrules.command.reading.spelling import PADDING
-from sparkrules.command.reading.sql import OPAQUE_TRUE, is_in, refuse, text
+from sparkrules.command.sql import OPAQUE_TRUE, is_in, refuse, text
 from sparkrules.errors import InputError
 
 if TYPE_CHECKING:

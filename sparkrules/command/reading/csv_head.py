@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import clevercsv
 
 from sparkrules.command.paths import codec_of, on_this_machine
+from sparkrules.command.reading.cells.spelling import PADDING
 from sparkrules.command.reading.request import Source
-from sparkrules.command.reading.spelling import PADDING
 from sparkrules.errors import InputError
 from sparkrules.tables.files import literally
 

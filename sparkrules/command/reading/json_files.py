@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from pyspark.sql.types import StringType, StructField, StructType
 
-from sparkrules.command.reading.conversion import TextTable
-from sparkrules.command.reading.inference import Inference
+from sparkrules.command.reading.cells.conversion import TextTable
+from sparkrules.command.reading.cells.inference import Inference
 from sparkrules.command.reading.names import matched_names
 from sparkrules.command.reading.request import Needs, Source
 from sparkrules.errors import InputError
@@ -41,7 +41,7 @@ def read_json(
     ]
     frame = spark.read.options(**options).json(pattern, StructType(fields), mode="FAILFAST").toDF(*names)
     if codes := [float(word) for word in source.missing or () if re.fullmatch(r"-?\d+(\.\d+)?", word)]:
-        frame = frame.replace(codes, None)
+        frame = frame.replace(dict.fromkeys(codes))
     texts = [field.name for field in frame.schema.fields if field.dataType == StringType()]
     rows = frame.select(*map(spark_column, texts)).take(_SAMPLE_ROWS) if texts else []
     sample = {

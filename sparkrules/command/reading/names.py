@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from sparkrules.command.reading.request import Needs, Source
@@ -20,10 +21,12 @@ def matched_names(present: Sequence[str], source: Source, needs: Needs) -> list[
     names = list(present)
     required = dict.fromkeys((*needs.names, *source.types))
     taken: set[int] = set()
+    alike = defaultdict(list)
+    for place, name in enumerate(present):
+        alike[folded(name)].append(place)
     for wanted in (*required, *needs.optional):
-        places = [place for place, name in enumerate(present) if name == wanted] or [
-            place for place, name in enumerate(present) if folded(name) == folded(wanted)
-        ]
+        near = alike[folded(wanted)]
+        places = [place for place in near if present[place] == wanted] or near
         if len(places) > 1:
             raise InputError(f"{source} has {len(places)} columns named {wanted!r}. Rename or drop one.")
         if not places and wanted in required:

@@ -11,11 +11,11 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from sparkrules.command.failures import spark_message
 from sparkrules.command.paths import format_of, is_delta
-from sparkrules.command.reading.conversion import convert
+from sparkrules.command.reading.cells.conversion import convert
+from sparkrules.command.reading.cells.numbers import is_code
 from sparkrules.command.reading.csv_files import read_csv
 from sparkrules.command.reading.json_files import read_json
 from sparkrules.command.reading.names import listing, matched_names
-from sparkrules.command.reading.numbers import is_code
 from sparkrules.command.reading.request import Needs, Source
 from sparkrules.errors import InputError, suggestion
 from sparkrules.tables.files import list_files, literally
@@ -63,9 +63,8 @@ def _read_table(spark: SparkSession, source: Source) -> DataFrame:
     if not spark.catalog.tableExists(name):
         database, _, table = name.rpartition(".")
         exists = not database or spark.catalog.databaseExists(database)
-        others = (
-            spark.sql(f"SHOW TABLES IN {database}" if database else "SHOW TABLES").collect() if exists else []
-        )
+        query = f"SHOW TABLES IN {database}" if database else "SHOW TABLES"
+        others = spark.sql(query).collect() if exists else []
         raise InputError(f"There is no table {name!r}.{suggestion(table, (row.tableName for row in others))}")
     return spark.read.options(**source.read_option).table(name)
 
@@ -94,9 +93,7 @@ def _find(spark: SparkSession, path: str) -> tuple[str, list[str]]:
     local = Path(path)
     if local.exists():
         raise InputError(f"{path} holds no data file. Spark leaves out names that start with _ or a dot.")
-    siblings = (
-        [str(local.parent / one.name) for one in local.parent.iterdir()] if local.parent.is_dir() else []
-    )
+    siblings = map(str, local.parent.glob("*"))
     raise InputError(f"There is no data at {path}.{suggestion(path, siblings)}")
 
 

@@ -71,17 +71,21 @@ class LocalFiles(Destination):
     def is_one_file(self) -> bool:
         return self.format in ("csv", "json") and format_of(self.name) is not None
 
+    @property
+    def _is_file_onto_file(self) -> bool:
+        return self.is_one_file and self.path.is_file()
+
     def exists(self) -> bool:
         return self.path.exists() and not (self.path.is_dir() and not any(self.path.iterdir()))
 
     def can_replace(self) -> bool:
-        if not (self.overwrite and self.exists()) or (self.is_one_file and self.path.is_file()):
+        if not (self.overwrite and self.exists()) or self._is_file_onto_file:
             return True
         return can_swap_folders(self.path)
 
     def check(self) -> None:
         super().check()
-        if not self.exists() or (self.is_one_file and self.path.is_file()):
+        if not self.exists() or self._is_file_onto_file:
             return
         if not self.path.is_dir() and format_of(self.name) is None:
             raise InputError(f"{self.name} is not a table, so it is not replaced. Choose another output.")

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from sparkrules.command.paths import codec_of, ending_of
-from sparkrules.command.reading.sql import text
+from sparkrules.command.sql import text
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

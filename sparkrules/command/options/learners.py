@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from sparkrules.command.parameters import Decorator, NamedValues, Names, flag, together
+from sparkrules.command.options.kinds import Decorator, NamedValues, Names, flag, together
 from sparkrules.errors import InputError
 from sparkrules.learners.options import ALGORITHMS
 
@@ -46,9 +46,8 @@ def _help(by_algorithm: Mapping[str, Field[Any]]) -> str:
 
 
 def _flag(name: str, by_algorithm: Mapping[str, Field[Any]]) -> Decorator:
-    words = {word for field in by_algorithm.values() for word in re.findall(r"\w+", str(field.type))} - {
-        "None"
-    }
+    annotations = " ".join(str(field.type) for field in by_algorithm.values())
+    words = set(re.findall(r"\w+", annotations)) - {"None"}
     spelling = flag(name)
     kind: dict[str, Any] = {"metavar": "TEXT"}
     if "Mapping" in words:

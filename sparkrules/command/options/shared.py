@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
 from dataclasses import fields
 from typing import Any
 
 import click
 
-from sparkrules.command.config import load_config
-from sparkrules.command.parameters import Choice, NamedValues, Names, Pairs, keep_one, together
+from sparkrules.command.options.config import load_config
+from sparkrules.command.options.kinds import Choice, NamedValues, Names, Pairs, keep_one, together
 from sparkrules.command.paths import format_named
 from sparkrules.command.reading.request import Source
 from sparkrules.command.session import Cluster
@@ -75,7 +74,7 @@ def take_source(options: dict[str, Any], *, required: bool = True) -> Source:
 
 
 def _check(source: Source) -> None:
-    from sparkrules.command.reading.dates import is_readable
+    from sparkrules.command.reading.cells.dates import is_readable
     from sparkrules.tables.types import is_supported
 
     if source.delimiter is not None and (len(source.delimiter) != 1 or source.delimiter in '"\r\n'):
@@ -89,7 +88,6 @@ def _check(source: Source) -> None:
             known = ", ".join(_TYPES) + " or decimal(p,s)"
             raise InputError(f"--types: {name!r} can be {known}, not {kind!r}.{suggestion(kind, _TYPES)}")
     try:
-        codecs.lookup(source.encoding or "utf-8")
-        "".encode(source.encoding or "utf-8")
+        "text".encode(source.encoding or "utf-8")
     except LookupError as error:
         raise InputError(f"There is no encoding {source.encoding!r}. Try windows-1252 or utf-16.") from error

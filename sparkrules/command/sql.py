@@ -1,4 +1,4 @@
-"""Pieces of Spark SQL. Readers build text, because a thousand columns of `Column` calls take seconds."""
+"""Pieces of Spark SQL. They are built as text, because a thousand columns of `Column` calls take seconds."""
 
 from collections.abc import Iterable
 

@@ -6,9 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sparkrules.command.reading import dates, numbers
+from sparkrules.command.reading.cells import dates, numbers
+from sparkrules.command.reading.cells.spelling import (
+    MISSING_TEXT,
+    MISSING_VALUE,
+    PADDING,
+    TIME_TYPES,
+    Spelling,
+)
 from sparkrules.command.reading.request import Source
-from sparkrules.command.reading.spelling import MISSING_TEXT, MISSING_VALUE, PADDING, TIME_TYPES, Spelling
 from sparkrules.errors import InputError
 from sparkrules.tables.types import INTEGERS, is_number
 

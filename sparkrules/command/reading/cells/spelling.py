@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from sparkrules.command.reading.sql import is_in, text
+from sparkrules.command.sql import is_in, text
 from sparkrules.tables.types import INTEGERS, is_number
 
 PADDING = " \t\r\n\0\u00a0"

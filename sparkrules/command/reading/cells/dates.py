@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from datetime import datetime
 
-from sparkrules.command.reading.spelling import ISO_DATE, ISO_TIME, ISO_ZONE, SPARK_DATE_FIELDS
+from sparkrules.command.reading.cells.spelling import ISO_DATE, ISO_TIME, ISO_ZONE, SPARK_DATE_FIELDS
 
 _ISO_TYPES = {
     "date": ISO_DATE,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparkrules.command.models import MODEL_HELP, open_model, session_for_models
-from sparkrules.command.parameters import Choice
-from sparkrules.command.shared_options import run_options, take_cluster
+from sparkrules.command.options.kinds import Choice
+from sparkrules.command.options.shared import run_options, take_cluster
 
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
@@ -43,11 +43,9 @@ def show(model: str, **options: Any) -> None:
 
 def _importance(model: RuleModel) -> str:
     table = model.importance()
-    return (
-        table.to_string(index=False, float_format="{:.3f}".format)
-        if len(table)
-        else "The model tests no column."
-    )
+    if table.empty:
+        return "The model tests no column."
+    return table.to_string(index=False, float_format="{:.3f}".format)
 
 
 def _training(model: RuleModel) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparkrules.command.models import open_model, session_for_models
-from sparkrules.command.shared_options import run_options, take_cluster
+from sparkrules.command.options.shared import run_options, take_cluster
 
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparkrules.command.models import MODEL_HELP, needs_of, open_model
-from sparkrules.command.parameters import Names, Pairs, keep_one
+from sparkrules.command.options.kinds import Names, Pairs, keep_one
+from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
+from sparkrules.command.paths import format_named
 from sparkrules.command.session import spark_session
-from sparkrules.command.shared_options import input_options, run_options, take_cluster, take_source
 from sparkrules.command.writing.overlap import folders_of, refuse_overlap, refuse_same_table
 
 if TYPE_CHECKING:
@@ -59,15 +60,12 @@ def predict(model: str, keep: tuple[str, ...] | None, **options: Any) -> None:
 
 
 def _destination(spark: SparkSession, options: dict[str, Any]) -> Destination:
-    from sparkrules.command.paths import format_named
     from sparkrules.command.writing.destinations import Table, files_at
 
     how = (format_named(options["output_format"]), options["write_option"], options["overwrite"])
-    return (
-        files_at(spark, options["output"], *how)
-        if options["output"]
-        else Table(spark, options["output_table"], *how)
-    )
+    if options["output"]:
+        return files_at(spark, options["output"], *how)
+    return Table(spark, options["output_table"], *how)
 
 
 def _score(

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import sparkrules
-from sparkrules.command.learner_options import chosen_options, learner_options
 from sparkrules.command.models import class_value, needs_of, open_model
-from sparkrules.command.parameters import Choice
+from sparkrules.command.options.kinds import Choice
+from sparkrules.command.options.learners import chosen_options, learner_options
+from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
 from sparkrules.command.reading.request import Needs
 from sparkrules.command.session import spark_session
-from sparkrules.command.shared_options import input_options, run_options, take_cluster, take_source
 from sparkrules.command.writing.overlap import refuse_overlap
 from sparkrules.errors import InputError
 from sparkrules.learners.options import ALGORITHMS, LEARNERS

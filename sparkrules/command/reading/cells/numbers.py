@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from sparkrules.command.reading.spelling import MINUS, grouping_marks, number_pattern
+from sparkrules.command.reading.cells.spelling import MINUS, grouping_marks, number_pattern
 
 _INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 _DECORATED = re.compile(rf"[-+{MINUS}($€£¥ ]*\d[\d.,' \u00a0\u202f]*([-)%$€£¥ ]*| \w{{1,3}})")

@@ -8,7 +8,7 @@ import click
 import yaml
 
 from sparkrules.command.local_files import read_text
-from sparkrules.command.parameters import Exact, Names, Pairs
+from sparkrules.command.options.kinds import Exact, Names, Pairs
 from sparkrules.errors import InputError, suggestion
 
 _NOTHING = ("", "~", "null")

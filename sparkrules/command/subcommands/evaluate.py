@@ -10,12 +10,13 @@ import click
 from sparkrules.command.failures import GateFailed
 from sparkrules.command.local_files import check_writable, write_text
 from sparkrules.command.models import MODEL_HELP, class_value, needs_of, open_model
+from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
 from sparkrules.command.session import spark_session
-from sparkrules.command.shared_options import input_options, run_options, take_cluster, take_source
 from sparkrules.command.writing.overlap import refuse_overlap
 
 _SHARE = click.FloatRange(0, 1)
-_THRESHOLDS = ("min_accuracy", "min_precision", "min_recall", "max_decayed")
+_NEED_LABEL = ("min_accuracy", "min_precision", "min_recall")
+_THRESHOLDS = (*_NEED_LABEL, "max_decayed")
 
 
 @click.command()
@@ -37,25 +38,27 @@ _THRESHOLDS = ("min_accuracy", "min_precision", "min_recall", "max_decayed")
 def evaluate(model: str, baseline: str | None, json: str | None, report: str | None, **options: Any) -> None:
     """Measure a model and each of its rules on a table."""
     cluster, source = take_cluster(options), take_source(options)
-    for file in filter(None, (report, None if json == "-" else json)):
+    json_file = None if json == "-" else json
+    for file in filter(None, (report, json_file)):
         refuse_overlap(file, "input", [source.input])
         refuse_overlap(file, "model", [model, baseline])
         check_writable(file)
-    if json and report:
-        refuse_overlap(json, "report", [report])
+    if json_file:
+        refuse_overlap(json_file, "report", [report])
     with spark_session(cluster, source) as spark:
         from sparkrules.command.reading.tables import read
 
-        rules, live = open_model(model, spark), open_model(baseline, spark) if baseline else None
+        rules = open_model(model, spark)
+        live = open_model(baseline, spark) if baseline else None
         target = options["target"] and class_value(options["target"], rules.label_type, "--target")
         needs = needs_of(rules, live)
-        judged = any(options[name] is not None for name in _THRESHOLDS[:3])
+        judged = any(options[name] is not None for name in _NEED_LABEL)
         asked = filter(None, (options["weight"], options["value"], rules.label if judged else None))
         rows = read(spark, source, replace(needs, required=(*needs.required, *asked)))
         evaluation = rules.evaluate(rows, weight=options["weight"], value=options["value"], baseline=live)
     print(evaluation.to_json() if json == "-" else evaluation)
-    if json and json != "-":
-        write_text(json, evaluation.to_json())
+    if json_file:
+        write_text(json_file, evaluation.to_json())
     if report:
         write_text(report, evaluation.to_html())
     if reasons := evaluation.failures(target=target, **{name: options[name] for name in _THRESHOLDS}):

@@ -12,12 +12,12 @@ from unicodedata import normalize
 
 from pyspark.sql import functions as F
 
-from sparkrules.command.reading import numbers
-from sparkrules.command.reading.inference import Inference, remedies
+from sparkrules.command.reading.cells import numbers
+from sparkrules.command.reading.cells.inference import Inference, remedies
+from sparkrules.command.reading.cells.spelling import PADDING, TIME_TYPES, Spelling
 from sparkrules.command.reading.names import folded, listing
 from sparkrules.command.reading.request import Needs
-from sparkrules.command.reading.spelling import PADDING, TIME_TYPES, Spelling
-from sparkrules.command.reading.sql import OPAQUE_TRUE, refuse, text
+from sparkrules.command.sql import OPAQUE_TRUE, refuse, text
 from sparkrules.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparkrules.command.models import class_value, needs_of, open_model, session_for_models
-from sparkrules.command.parameters import Choice, Names
+from sparkrules.command.options.kinds import Choice, Names
+from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
 from sparkrules.command.session import spark_session
-from sparkrules.command.shared_options import input_options, run_options, take_cluster, take_source
 from sparkrules.command.writing.overlap import refuse_overlap
 from sparkrules.errors import InputError
 

@@ -1,0 +1,1 @@
+"""The options that subcommands share, from the command line or a config file."""

@@ -1,0 +1,1 @@
+"""From text cells to typed columns: `inference` picks each `spelling`, and `conversion` applies it."""
