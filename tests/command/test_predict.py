@@ -36,8 +36,8 @@ def test_kept_columns_and_explanations_go_to_one_json_file(command, orders, tmp_
 
 
 def test_a_tested_column_may_be_kept_under_another_case(command, tmp_path):
-    command(f"{PREDICT} --output ~/out.csv --keep AMOUNT")
-    assert csv_rows(tmp_path / "out.csv")[0] == ["AMOUNT", "prediction", "probability", "rule"]
+    command(f"{PREDICT} --output ~/out --keep AMOUNT")
+    assert list(pd.read_parquet(tmp_path / "out")) == ["AMOUNT", "prediction", "probability", "rule"]
 
 
 @pytest.mark.parametrize(("ending", "codec"), [("gz", gzip), ("bz2", bz2)])
