@@ -34,3 +34,15 @@ def orders_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("input") / "orders.parquet"
     orders().to_parquet(path)
     return path
+
+
+@pytest.fixture
+def work(tmp_path):
+    """A folder to run the command in, with orders/, rules.txt and an empty results/."""
+    table = orders()
+    (tmp_path / "orders").mkdir()
+    for part in range(4):
+        table[part::4].to_parquet(tmp_path / "orders" / f"{part}.parquet", index=False)
+    (tmp_path / "rules.txt").write_text("label: late\nif kg > 3.5 then 'yes'\nelse 'no'\n")
+    (tmp_path / "results").mkdir()
+    return tmp_path

@@ -9,6 +9,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.platforms.processes import free_port
+
 SPARK_SUBMIT = Path(sys.executable).with_name("spark-submit")
 SETTINGS = {
     "spark.master": "local[2]",
@@ -32,7 +34,7 @@ def conf_arguments(settings):
 @contextmanager
 def connect_server(settings, folder):
     """Yields the server's URL. Its Python workers have the memory that Databricks serverless gives them."""
-    python, port, log = folder / "python", _free_port(), folder / "server.log"
+    python, port, log = folder / "python", free_port(), folder / "server.log"
     limit = f"ulimit -d {WORKER_MEMORY_BYTES // 1024}"
     python.write_text(f'#!/bin/sh\n{limit}\nexec {shlex.quote(sys.executable)} "$@"\n')
     python.chmod(0o755)
@@ -55,11 +57,6 @@ def connect_server(settings, folder):
     finally:
         server.terminate()
         server.wait()
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def _is_listening(port):

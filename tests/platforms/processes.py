@@ -1,8 +1,11 @@
 """Running other programs from a test."""
 
 import os
+import socket
 import subprocess
+import sys
 
+COMMAND = [sys.executable, "-m", "sparkrules"]
 # Only there to end a hang: a busy machine must not reach it.
 TIMEOUT_SECONDS = 1200
 
@@ -12,6 +15,11 @@ def isolated(**variables):
     inherited = ("PYTHONPATH", "PYSPARK_", "SPARK_HOME", "SPARK_REMOTE", "VIRTUAL_ENV")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
     return kept | {name: str(value) for name, value in variables.items()}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def run(*command, cwd, env=None, expect=0):

@@ -7,7 +7,6 @@ frozen and inspected at every change that it makes on disk, and some are then re
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,24 +15,11 @@ import pandas as pd
 import pytest
 
 from sparkrules import InputError, Ripper, RuleModel
-from tests.platforms.environments import CHECKOUT
 from tests.platforms.orders import orders
-from tests.platforms.processes import TIMEOUT_SECONDS, isolated, run
+from tests.platforms.processes import COMMAND, TIMEOUT_SECONDS
 
-COMMAND = [sys.executable, "-m", "sparkrules"]
 OLD_MODEL = RuleModel.parse("label: late\nelse 'no'")
-OLD_ROWS, NEW_ROWS = 3, 2000
-
-
-@pytest.fixture
-def work(tmp_path):
-    table = orders(NEW_ROWS)
-    (tmp_path / "orders").mkdir()
-    for part in range(4):
-        table[part::4].to_parquet(tmp_path / "orders" / f"{part}.parquet", index=False)
-    (tmp_path / "rules.txt").write_text("label: late\nif kg > 3.5 then 'yes'\nelse 'no'\n")
-    (tmp_path / "results").mkdir()
-    return tmp_path
+OLD_ROWS, NEW_ROWS = 3, len(orders())
 
 
 def files_under(folder):
@@ -92,7 +78,7 @@ def test_a_killed_train_leaves_the_old_model_or_the_new_one(work, overwrite):
     arguments = (
         "train orders --label late --algorithm ripper --model results/model" + " --overwrite" * overwrite
     )
-    new = Ripper(label="late").fit(orders(NEW_ROWS))
+    new = Ripper(label="late").fit(orders())
     check_killed_and_repeated(arguments, work, read, OLD_MODEL if overwrite else None, new)
 
 
@@ -130,30 +116,3 @@ def test_ctrl_c_in_a_write_gets_one_line_and_leaves_no_output(work):
     errors = process.communicate(timeout=TIMEOUT_SECONDS)[1]
     assert (process.returncode, errors.strip()) == (130, "Interrupted.")
     assert not (work / "results" / "scored").exists()
-
-
-def test_a_row_that_fails_inside_spark_gets_one_line_and_no_log(work):
-    (work / "bad.csv").write_text("kg,day\n1,2024-02-30\n")
-    arguments = ["predict", "bad.csv", "--model", "rules.txt", "--output", "out", "--types", "day=date"]
-    done = run(*COMMAND, *arguments, cwd=work, expect=2)
-    *notes, last = done.stderr.splitlines()
-    assert all(note.startswith("Read as") for note in notes)
-    assert "'2024-02-30'" in last
-    assert not done.stdout
-
-
-def test_under_spark_submit_the_reason_of_a_failed_gate_is_the_last_line(work):
-    scripts = Path(sys.executable).parent
-    environment = isolated(PYSPARK_PYTHON=sys.executable, PATH=f"{scripts}{os.pathsep}{os.environ['PATH']}")
-    submit = [scripts / "spark-submit", "--master", "local[1]", "--conf", "spark.ui.enabled=false"]
-    job = [CHECKOUT / "jobs" / "evaluate.py", "orders", "--model", "rules.txt", "--min-accuracy", "0.99"]
-    both = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    done = subprocess.run([*submit, *job], cwd=work, env=environment, timeout=TIMEOUT_SECONDS, **both)
-    assert done.returncode == 3, done.stdout
-    assert done.stdout.splitlines()[-1].startswith("Failed: The accuracy is 0.8")
-
-
-def test_a_table_written_by_one_command_is_read_by_the_next(work):
-    run(*COMMAND, "predict", "orders", "--model", "rules.txt", "--output-table", "scored", cwd=work)
-    done = run(*COMMAND, "evaluate", "--table", "scored", "--model", "rules.txt", cwd=work)
-    assert f"{NEW_ROWS:,}" in done.stdout

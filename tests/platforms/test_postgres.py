@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,6 +11,7 @@ import psycopg
 import pytest
 
 from tests.model import generators as g
+from tests.platforms.processes import free_port
 
 ROWS = g.random_rows(seed=1)
 TYPES = {
@@ -35,22 +35,12 @@ def run(program, *arguments, folder):
     )
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
 def server():
     # Not under pytest's temporary folder, which other users cannot enter.
     with tempfile.TemporaryDirectory() as folder:
-        data, password_file, password, port = (
-            f"{folder}/data",
-            Path(folder, "password"),
-            secrets.token_hex(),
-            free_port(),
-        )
+        data, password_file = f"{folder}/data", Path(folder, "password")
+        password, port = secrets.token_hex(), free_port()
         password_file.write_text(password)
         if OWNER:
             shutil.chown(folder, OWNER)
