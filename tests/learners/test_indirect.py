@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from chispa import assert_column_equality
 from pyspark.ml import Pipeline
 from pyspark.ml.classification import DecisionTreeClassifier, MultilayerPerceptronClassifier
 from pyspark.ml.feature import OneHotEncoder, StandardScaler, StringIndexer, VectorAssembler
+from pyspark.ml.tuning import CrossValidatorModel
 from pyspark.sql import functions as F
 
 from sparkrules import InputError, Ripper, RuleModel, imitate, rules_from_tree
@@ -84,6 +86,37 @@ def test_a_feature_that_cannot_be_traced_back_is_named(orders, indexers):
         rules_from_tree(tree, orders)
 
 
+def test_a_tree_of_numbered_classes_keeps_the_labels_type(orders):
+    df = assembler("items").transform(orders.withColumn("label", (F.col("items") > 5).cast("double")))
+    tree = DecisionTreeClassifier().fit(df)
+    scored = rules_from_tree(tree, df).transform(df)
+    assert_column_equality(scored, "prediction", "label")
+
+
+def test_a_tree_that_predicts_no_class_or_not_its_leaves_classes_is_refused(orders):
+    df = orders.withColumn("status", F.when(F.col("items") > 2, F.col("status")))
+    indexer = StringIndexer(inputCol="status", outputCol="label", handleInvalid="keep")
+    pipeline = Pipeline(stages=[indexer, assembler("items"), DecisionTreeClassifier(maxDepth=1)]).fit(df)
+    with pytest.raises(InputError, match="predicts the index that stands for a missing 'status'"):
+        rules_from_tree(pipeline, df)
+    rules, _ = imitate(pipeline, df, label="status", learner=Ripper, progress=False)
+    assert rules.classes == ("on time",)
+    pipeline.stages[-1].setThresholds([0.9, 0.05, 0.05])
+    with pytest.raises(InputError, match="has thresholds"):
+        rules_from_tree(pipeline, df)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, CrossValidatorModel], ids=["pipeline", "tuned"])
+def test_imitation_names_the_classes_and_hides_the_true_label_whatever_indexed_it(orders, wrap):
+    df = orders.withColumn("status", F.when(F.col("items") > 5, "late").otherwise("on time")).drop("colour")
+    df = df.withColumn("gift", F.col("gift").cast("string"))
+    indexer = StringIndexer(inputCols=["gift", "status"], outputCols=["gift_index", "label"])
+    pipeline = Pipeline(stages=[indexer, assembler("items", "gift_index"), DecisionTreeClassifier()]).fit(df)
+    rules, _ = imitate(wrap(pipeline), df, label="guess", learner=Ripper, progress=False)
+    assert [(str(rule.conditions[0]), rule.label) for rule in rules.rules] == [("items > 5", "late")]
+    assert set(rules.training.columns) == {"price", "items", "gift"}
+
+
 def test_rules_imitate_a_neural_network_and_report_their_agreement(orders, indexers):
     network = MultilayerPerceptronClassifier(layers=[3, 6, 2], maxIter=25, seed=1)
     pipeline = Pipeline(stages=[indexers[0], assembler("price", "items", "gift"), network]).fit(orders)
@@ -113,15 +146,34 @@ class Threshold:
     [
         Threshold(),
         lambda df: df.assign(prediction=np.where(df.x > 70, "high", "low")),
+        lambda df: df.assign(prediction=np.where(df.x > 70, "high", "low")).iloc[::-1].reset_index(drop=True),
         RuleModel.parse("IF x > 70 THEN y = 'high'\nELSE y = 'low'"),
     ],
-    ids=["predict", "function", "rules"],
+    ids=["predict", "function", "function that reorders", "rules"],
 )
 def test_imitation_on_pandas_follows_the_predictions_not_the_labels(model):
     df = pd.DataFrame({"x": range(100), "y": "low"})
     rules, agreement = imitate(model, df, label="y", learner=Ripper, progress=False)
     assert [(str(rule.conditions[0]), rule.label) for rule in rules.rules] == [("x > 70", "high")]
     assert agreement == 1
+
+
+def test_predictions_already_in_the_table_are_no_feature():
+    df = pd.DataFrame({"score": ["low"] * 71 + ["high"] * 29, "x": range(100)})
+    rules, _ = imitate(lambda df: df, df, label="y", prediction="score", learner=Ripper, progress=False)
+    assert list(rules.training.columns) == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (SimpleNamespace(predict=len, feature_names_in_=["width"]), "no feature column 'width'"),
+        (SimpleNamespace(predict=lambda rows: np.ones((len(rows), 3))), "one class for each row"),
+    ],
+)
+def test_a_model_that_does_not_fit_the_table_is_refused(model, message):
+    with pytest.raises(InputError, match=message):
+        imitate(model, pd.DataFrame({"x": range(5)}), label="y")
 
 
 def test_a_thing_that_cannot_predict_is_refused(orders):

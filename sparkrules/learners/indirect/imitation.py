@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparkrules.errors import InputError
-from sparkrules.learners.indirect.stages import Lineage, param, stages_of
+from sparkrules.learners.indirect.stages import Lineage, param, source_of, stages_of
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.tables.frames import column_names, is_spark, require_columns, spark_column, spark_types
 from sparkrules.tables.types import is_number
@@ -56,50 +56,65 @@ def imitate(
 
 def _predicted(model: Any, df: Any, label: str, prediction: str | None) -> Any:
     """The table's own columns, with the predictions as the label. What the model added would leak them."""
-    kept = [name for name in column_names(df) if name != label]
-    if is_spark(df):
-        return _on_spark(model, df, kept, label, prediction)
-    features = df.loc[:, [name != label for name in column_names(df)]]
+    return (_on_spark if is_spark(df) else _on_pandas)(model, df, label, prediction)
+
+
+def _on_pandas(model: Any, df: Any, label: str, prediction: str | None) -> Any:
     if hasattr(model, "predict") and not hasattr(model, "hasParam"):
-        values = model.predict(features[list(getattr(model, "feature_names_in_", features.columns))])
-    elif isinstance(model, RuleModel) or callable(model):
-        scored = model.transform(df) if isinstance(model, RuleModel) else model(df)
-        require_columns(scored, [prediction or "prediction"], "prediction column")
-        values = scored[prediction or "prediction"].to_numpy()
-    else:
+        features = _only(df, set(column_names(df)) - {label})
+        needed = list(getattr(model, "feature_names_in_", ()))
+        require_columns(features, needed, "feature column")
+        values = np.asarray(model.predict(features[needed] if needed else features))
+        if values.size != len(df):
+            raise InputError(
+                f"The model must predict one class for each row, but gave the shape {values.shape} for "
+                f"{len(df)} rows. Give a function that adds a column of classes to the table."
+            )
+        return features.assign(**{label: values.ravel()})
+    if not (isinstance(model, RuleModel) or callable(model)):
         raise InputError(
             f"A {type(model).__name__} cannot predict pandas rows. Is it fitted, or is it for Spark?"
         )
-    return features.assign(**{label: np.asarray(values)})
+    name = prediction or "prediction"
+    kept = set(column_names(df)) - {label, name}
+    scored = model.transform(df) if isinstance(model, RuleModel) else model(df)
+    require_columns(scored, [name], "prediction column")
+    require_columns(scored, sorted(kept), "input column")
+    # Both come from the scored table, whose rows a join or a sort may have put in another order.
+    return _only(scored, kept).assign(**{label: scored[name].to_numpy()})
 
 
-def _on_spark(model: Any, df: Any, kept: list[str], label: str, prediction: str | None) -> Any:
+def _only(df: Any, names: set[str]) -> Any:
+    return df.loc[:, [name in names for name in column_names(df)]]
+
+
+def _on_spark(model: Any, df: Any, label: str, prediction: str | None) -> Any:
     from pyspark.sql import functions as F
 
     stages = stages_of(model)
     predictor = next((stage for stage in reversed(stages) if param(stage, "predictionCol")), None)
     own, trained_on = param(predictor, "predictionCol"), param(predictor, "labelCol")
-    # The label's indexer would refuse or drop rows without a true label, and only its names are needed.
-    indexer = next(
-        (stage for stage in stages if trained_on and param(stage, "outputCol") == trained_on), None
-    )
-    scored = df
+    name, truth = prediction or own or "prediction", source_of(stages, trained_on) or label
+    scored = _scored(stages, df, trained_on)
+    require_columns(scored, [name], "prediction column")
+    values, types = spark_column(name), spark_types(df)
+    if name == own:
+        labelled = df if truth in types else df.withColumn(truth, F.lit(None).cast("string"))
+        if indexed := Lineage(stages, labelled).indexed(trained_on):
+            values = F.get(F.array(*map(F.lit, indexed.values)), values.cast("int"))
+        if truth in types and (indexed or is_number(types[truth])):
+            values = values.cast(types[truth])
+    unfit = {param(predictor, "featuresCol"), trained_on, truth, name, label}
+    kept = [column for column in df.columns if column not in unfit]
+    return scored.select(*map(spark_column, kept), values.alias(label))
+
+
+def _scored(stages: list[Any], df: Any, trained_on: str | None) -> Any:
     for stage in stages:
         score = getattr(stage, "transform", stage)
         if not callable(score) or hasattr(stage, "predict_proba"):
             raise InputError(f"A {type(stage).__name__} cannot score a Spark DataFrame. Give a fitted model.")
-        scored = scored if stage is indexer else score(scored)
-    name = prediction or own or "prediction"
-    require_columns(scored, [name], "prediction column")
-    values, types = spark_column(name), spark_types(df)
-    truth = param(indexer, "inputCol") or label
-    if name == own:
-        labelled = df if truth in types else df.withColumn(truth, F.lit(None).cast("string"))
-        if indexed := Lineage(stages, labelled).indexed(trained_on):
-            values = F.array(*map(F.lit, indexed.values))[values.cast("int")]
-        if truth in types and (indexed or is_number(types[truth])):
-            values = values.cast(types[truth])
-    unfit = {param(predictor, "featuresCol"), trained_on, truth, name}
-    return scored.select(
-        *(spark_column(column) for column in kept if column not in unfit), values.alias(label)
-    )
+        # The label's indexer would refuse or drop rows without a true label, and only its names are needed.
+        if not trained_on or param(stage, "outputCol") != trained_on:
+            df = score(df)
+    return df

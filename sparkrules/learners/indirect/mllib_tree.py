@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from itertools import product
+from itertools import islice, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -44,6 +44,10 @@ class Test(NamedTuple):
         return self.holds(index if self.feature.hot is None else index == self.feature.hot)
 
 
+Path = tuple[list[Test], int]
+"""The tests that lead to a leaf, and the index of its class."""
+
+
 def rules_from_tree(model: Any, df: DataFrame) -> RuleModel:
     """A rule for each leaf of a fitted `DecisionTreeClassifier`, with the counts of `df`.
 
@@ -51,30 +55,22 @@ def rules_from_tree(model: Any, df: DataFrame) -> RuleModel:
     A tree alone will do if its features were assembled in `df` from number columns.
     """
     stages = stages_of(model)
-    trees = [stage for stage in stages if type(stage).__name__ == "DecisionTreeClassificationModel"]
-    if len(trees) != 1 or not is_spark(df):
-        raise InputError(
-            "rules_from_tree takes one fitted DecisionTreeClassifier, alone or in its pipeline, and a Spark "
-            "DataFrame. For any other model, use imitate."
-        )
-    tree, lineage, types = trees[0], Lineage(stages, df), spark_types(df)
+    tree, lineage, types = _tree_among(stages, df), Lineage(stages, df), spark_types(df)
     label, classes = _classes(tree, lineage, df)
     paths = list(_paths(tree.toDebugString, lineage.features(param(tree, "featuresCol"))))
-    nullable = _with_nulls(df, {test.feature for path, _ in paths for test in path})
-    rules: list[Rule] = []
-    for path, predicted in paths:
-        for conditions in _conditions(path, types, nullable) if path else ():
-            rules.append(Rule(conditions, classes[predicted]))
-            if len(rules) > MAX_RULES:
-                raise InputError(
-                    f"The tree makes over {MAX_RULES:,} rules. Lower its maxDepth, or use imitate."
-                )
+    if any(predicted >= len(classes) for _, predicted in paths):
+        raise InputError(
+            f"The tree predicts the index that stands for a missing {label!r}. Fit it on labelled rows only."
+        )
+    rules = tuple(islice(_rules(paths, classes, df), MAX_RULES + 1))
+    if len(rules) > MAX_RULES:
+        raise InputError(f"The tree makes over {MAX_RULES:,} rules. Lower its maxDepth, or use imitate.")
     found = RuleModel(
         label=label,
         label_type=types[label],
         classes=tuple(sorted(classes)),  # type: ignore[type-var]
         columns=types,
-        rules=tuple(rules),
+        rules=rules,
         default=classes[paths[0][1]],
     ).recount(df, param(tree, "weightCol") or None)
     # Only a row with a missing value meets no path.
@@ -85,6 +81,18 @@ def rules_from_tree(model: Any, df: DataFrame) -> RuleModel:
     )
 
 
+def _tree_among(stages: list[Any], df: Any) -> Any:
+    trees = [stage for stage in stages if type(stage).__name__ == "DecisionTreeClassificationModel"]
+    if len(trees) != 1 or not is_spark(df):
+        raise InputError(
+            "rules_from_tree takes one fitted DecisionTreeClassifier, alone or in its pipeline, and a Spark "
+            "DataFrame. For any other model, use imitate."
+        )
+    if len(set(param(trees[0], "thresholds") or ())) > 1:
+        raise InputError("The tree has thresholds, so a leaf may not predict its own class. Use imitate.")
+    return trees[0]
+
+
 def _classes(tree: Any, lineage: Lineage, df: DataFrame) -> tuple[str, list[Value]]:
     name = param(tree, "labelCol")
     if indexed := lineage.indexed(name):
@@ -93,7 +101,7 @@ def _classes(tree: Any, lineage: Lineage, df: DataFrame) -> tuple[str, list[Valu
     return name, list(range(tree.numClasses))
 
 
-def _paths(description: str, features: list[Feature]) -> Iterator[tuple[list[Test], int]]:
+def _paths(description: str, features: list[Feature]) -> Iterator[Path]:
     """The description is the only public view of the nodes. Its numbers are exact."""
     path: list[tuple[int, Test]] = []
     for line in description.splitlines()[1:]:
@@ -113,6 +121,14 @@ def _paths(description: str, features: list[Feature]) -> Iterator[tuple[list[Tes
                 "StringIndexer, OneHotEncoder and VectorAssembler, if all are given. Otherwise use imitate."
             )
         path.append((len(found[1]), Test(feature, found[3], list(map(float, found[4].split(","))))))
+
+
+def _rules(paths: list[Path], classes: list[Value], df: DataFrame) -> Iterator[Rule]:
+    types = spark_types(df)
+    nullable = _with_nulls(df, {test.feature for tests, _ in paths for test in tests})
+    for tests, predicted in paths:
+        for conditions in _conditions(tests, types, nullable) if tests else ():
+            yield Rule(conditions, classes[predicted])
 
 
 def _with_nulls(df: DataFrame, features: set[Feature]) -> set[str]:

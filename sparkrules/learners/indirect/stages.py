@@ -38,16 +38,26 @@ class Feature(NamedTuple):
 
 
 def stages_of(model: Any) -> list[Any]:
-    """Of a pipeline, also a nested one; of a list of fitted stages; or the model alone."""
-    parts = model if isinstance(model, list | tuple) else getattr(model, "stages", None)
-    return (
-        [stage for part in parts for stage in stages_of(part)] if isinstance(parts, list | tuple) else [model]
-    )
+    """Of a pipeline, also a nested or tuned one; of a list of fitted stages; or the model alone."""
+    model = getattr(model, "bestModel", model)
+    parts = getattr(model, "stages", model)
+    if not isinstance(parts, list | tuple):
+        return [model]
+    return [stage for part in parts for stage in stages_of(part)]
 
 
 def param(stage: Any, name: str) -> Any:
     is_known = hasattr(stage, "hasParam") and stage.hasParam(name) and stage.isDefined(name)
     return stage.getOrDefault(name) if is_known else None
+
+
+def source_of(stages: list[Any], name: str | None) -> str | None:
+    """The column that a stage made this one from."""
+    for stage in stages:
+        for source, made in zip(_columns(stage, "input"), _columns(stage, "output"), strict=False):
+            if made == name:
+                return source
+    return None
 
 
 class Lineage:
