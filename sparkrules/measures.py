@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,21 +26,21 @@ class Coverage:
     label: Numbers
     """The position of the rule's class."""
 
-    @property
+    @cached_property
     def p(self) -> Numbers:
         counts = np.asarray(self.by_class)
         positions = np.broadcast_to(self.label, counts.shape[:-1])[..., None]
         return np.take_along_axis(counts, positions, axis=-1)[..., 0]
 
-    @property
+    @cached_property
     def n(self) -> Numbers:
         return np.sum(self.by_class, axis=-1) - self.p
 
-    @property
+    @cached_property
     def P(self) -> Numbers:
         return np.asarray(self.table)[self.label]
 
-    @property
+    @cached_property
     def N(self) -> Numbers:
         return np.sum(self.table) - self.P
 

@@ -9,7 +9,8 @@ from sparkrules.learners.base import Learner
 from sparkrules.learners.options import CN2Options
 from sparkrules.learners.parts import ordering
 from sparkrules.learners.parts.elimination import cover
-from sparkrules.learners.parts.judge import Found, Judge, measure_named
+from sparkrules.learners.parts.judge import Judge, measure_named
+from sparkrules.learners.parts.search import Found
 from sparkrules.learners.parts.top_down import TopDown
 from sparkrules.learners.rule_list import RuleList, tidy
 from sparkrules.learners.trace import Trace

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from sparkrules.learners.base import Learner
 from sparkrules.learners.options import CoveringOptions
 from sparkrules.learners.parts import ordering
 from sparkrules.learners.parts.bottom_up import BottomUp
-from sparkrules.learners.parts.elimination import Pruned, Retried, Search, cover
+from sparkrules.learners.parts.elimination import cover
 from sparkrules.learners.parts.exhaustive import Exhaustive
-from sparkrules.learners.parts.judge import Found, Judge, measure_named
+from sparkrules.learners.parts.judge import Judge, measure_named
+from sparkrules.learners.parts.pruning import Pruned
+from sparkrules.learners.parts.search import Found, Retried, Search
 from sparkrules.learners.parts.top_down import TopDown
 from sparkrules.learners.rule_list import RuleList, is_likeliest, tidy
 from sparkrules.learners.salts import salts
@@ -34,40 +37,40 @@ class SequentialCovering(CoveringOptions, Learner):
 
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
         labels = ordering.sought_classes(table, self.every_class)
-        judge = Judge(
-            table, measure_named(self.measure), labels, self.evidence, table.min_weight, self._ratio
-        )
-        judges, chance = [judge.of_class(label) for label in labels], salts(self.seed)
+        measure = measure_named(self.measure)
+        judges = [
+            Judge(table, measure, (label,), self.evidence, table.min_weight, self._ratio) for label in labels
+        ]
         # All searches are set up first, so that one too large is refused before any has run.
-        histogram = table.rows.count_literals()[0] if self.search == "exhaustive" else np.empty(0)
-        searches = [self._search(judge, trace, chance, histogram) for judge in judges]
+        searches = list(self._searches(table, judges, trace))
         rules: list[Found] = []
         for judge, search in zip(judges, searches, strict=True):
             trace.note(f"class {trace.class_name(judge.labels[0])}")
             rules += cover(judge, search, trace, self._removes_only_positives)
         return self._settled(table, trace, ordering.as_rule_list(table, rules))
 
-    def _search(self, judge: Judge, trace: Trace, chance: Iterator[int], histogram: np.ndarray) -> Search:
-        growing = replace(judge, min_weight=judge.min_weight * 2 / 3) if self.prune else judge
-        search: Search
-        if self.search == "exhaustive":
-            search = Exhaustive(growing, trace, self, histogram)
-        elif self.search == "bottom-up":
-            search = BottomUp(growing, trace, self.seeds, chance)
-        else:
-            search = TopDown(growing, trace, self.beam_width)
-        if self.prune:
-            search = Pruned(search, judge, trace, chance)
-        return Retried(search) if self.prune or self.search == "bottom-up" else search
+    def _searches(self, table: BinnedTable, judges: list[Judge], trace: Trace) -> Iterator[Search]:
+        chance, histograms = salts(self.seed), cache(table.rows.count_literals)
+        for judge in judges:
+            growing = replace(judge, min_weight=judge.min_weight * 2 / 3) if self.prune else judge
+            search: Search
+            if self.search == "exhaustive":
+                search = Exhaustive(growing, trace, self, histograms()[0])
+            elif self.search == "bottom-up":
+                search = BottomUp(growing, trace, self.seeds, chance)
+            else:
+                search = TopDown(growing, trace, self.beam_width)
+            if self.prune:
+                search = Pruned(search, judge, trace, chance)
+            yield Retried(search) if self.prune or self.search == "bottom-up" else search
 
     def _settled(self, table: BinnedTable, trace: Trace, found: RuleList) -> RuleList:
         if self.order != "class":
             found = ordering.best_first(table, found, measure_named(self.order))
         if self.conflicts != "first":
             return ordering.as_voters(table, found)
-        if (
-            self._ratio == 1 and self.evidence
-        ):  # Tuning seeks the fewest errors, which no other ratio asks for.
+        # Tuning seeks the fewest errors, which no other ratio asks for.
+        if self._ratio == 1 and self.evidence:
             found = ordering.tuned(table, trace, found)
         is_sound = is_likeliest if self._ratio <= 1 else lambda _, labels: np.ones(len(labels), bool)
         return tidy(table, found, is_sound, keep_default_rules=self.every_class)

@@ -8,9 +8,9 @@ from sparkrules.binning.candidates import Candidates
 from sparkrules.binning.literals import ABOVE, literal
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.learners.parts import batches
-from sparkrules.learners.parts.judge import Found
 from sparkrules.learners.parts.pruning import reduced_error
 from sparkrules.learners.parts.refinements import refinements
+from sparkrules.learners.parts.search import Found
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import binned_table
 
@@ -113,3 +113,10 @@ def test_small_batches_change_no_rule(monkeypatch, learner):
     whole = learner.fit(mixed())
     monkeypatch.setattr(batches, "ANSWER_BYTES", 4000)
     assert learner.fit(mixed()) == whole
+
+
+def test_a_rule_reached_in_two_batches_takes_one_place_in_the_beam(monkeypatch):
+    learner = CN2(**QUIET, trace=True)
+    whole = learner.fit(mixed()).training.trace
+    monkeypatch.setattr(batches, "ANSWER_BYTES", 1)
+    assert learner.fit(mixed()).training.trace == whole

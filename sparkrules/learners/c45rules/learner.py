@@ -8,11 +8,10 @@ from sparkrules.learners.base import Learner
 from sparkrules.learners.c45rules.pool import Pool
 from sparkrules.learners.c45rules.ranking import ranked
 from sparkrules.learners.c45rules.selection import cheapest_subset
+from sparkrules.learners.c45rules.simplification import simplified
 from sparkrules.learners.c45rules.tree import leaf_rules
 from sparkrules.learners.options import C45Options
 from sparkrules.learners.parts import ordering
-from sparkrules.learners.parts.judge import Found
-from sparkrules.learners.parts.pruning import pessimistic_error, pessimistically
 from sparkrules.learners.rule_list import RuleList, tidy
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
@@ -25,7 +24,8 @@ class C45Rules(C45Options, Learner):
     algorithm = "c45rules"
 
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        rules = self._simplified(table, trace, leaf_rules(table, trace, self.min_leaf, self.max_leaves))
+        leaves = leaf_rules(table, trace, self.min_leaf, self.max_leaves)
+        rules = simplified(table, trace, leaves, self.confidence, self.evidence)
         table.progress.stage(f"selecting among {len(rules)} rules")
         pool = Pool(table, rules)
         chosen = {
@@ -33,22 +33,3 @@ class C45Rules(C45Options, Learner):
             for label in ordering.sought_classes(table, every_class=True)
         }
         return tidy(table, ordering.tuned(table, trace, ranked(pool, chosen, trace)))
-
-    def _simplified(self, table: BinnedTable, trace: Trace, leaves: list[Found]) -> list[Found]:
-        """Without duplicates, the lowest pessimistic error first."""
-        table.progress.stage(f"simplifying {len(leaves)} rules")
-        distinct: dict[tuple[frozenset, int], Found] = {}
-        for leaf, found in zip(
-            leaves, pessimistically(table, leaves, self.confidence, self.evidence), strict=True
-        ):
-            if trace and found != leaf:
-                trace.rule(f"{trace.words(leaf.rule)} is pruned to", found.rule, found.p, found.n)
-            if found.p + found.n >= table.min_weight:
-                distinct.setdefault((frozenset(found.rule), found.label), found)
-
-        def error(found: Found) -> float:
-            return float(
-                pessimistic_error((found.p + found.n) / table.unit, found.n / table.unit, self.confidence)
-            )
-
-        return sorted(distinct.values(), key=error)

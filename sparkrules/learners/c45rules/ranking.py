@@ -8,35 +8,29 @@ import numpy as np
 
 from sparkrules.counting.kernel import sums_by
 from sparkrules.learners.c45rules.pool import Pool
+from sparkrules.learners.parts.ordering import note_max_rules
 from sparkrules.learners.rule_list import RuleList, commonest_class
 from sparkrules.learners.trace import Trace
 
 
 def ranked(pool: Pool, chosen: Mapping[int, list[int]], trace: Trace) -> RuleList:
     """`chosen` has each class's positions in the pool. Ties go to the class it names first."""
-    table = pool.table
+    table, limit = pool.table, pool.table.options.max_rules or len(pool.rules)
     order, is_uncovered = _by_false_positives(pool, chosen)
-    uncovered = pool.by_class(is_uncovered)
-    default = commonest_class(table)
-    if table.target is None and uncovered.max() > uncovered[default]:
+    default, uncovered = commonest_class(table), pool.by_class(is_uncovered)
+    # A list that must be cut will leave the default many more rows than these.
+    if table.target is None and len(order) <= limit and uncovered.max() > uncovered[default]:
         default = int(uncovered.argmax())
-    limit = table.options.max_rules
-    if limit is not None and len(order) > limit:
-        default = commonest_class(table)  # Many more rows will be left to it.
     while order:
         worth = _mended_less_spoiled(pool, order, default)
         worst = len(order) - 1 - int(worth[::-1].argmin())
-        if worth[worst] > 0 and (limit is None or len(order) <= limit):
+        if worth[worst] > 0 and len(order) <= limit:
             break
         rule, _, p, n = pool.rules[order.pop(worst)]
-        trace.rule(
-            "removed, as it mends no more than it spoils" if worth[worst] <= 0 else "over max_rules",
-            rule,
-            p,
-            n,
-        )
-    if len(order) == limit:
-        table.notes.append(f"The list is as long as max_rules={limit} allows.")
+        reason = "over max_rules" if worth[worst] > 0 else "removed, as it mends no more than it spoils"
+        trace.rule(reason, rule, p, n)
+    if len(order) == table.options.max_rules:
+        note_max_rules(table)
     return RuleList([pool.rules[at].rule for at in order], [pool.rules[at].label for at in order], default)
 
 

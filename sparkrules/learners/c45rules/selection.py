@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from sparkrules.compiled import compiled
 from sparkrules.counting.kernel import sums_by
 from sparkrules.learners.c45rules.pool import Pool
 from sparkrules.learners.description_length import exception_bits, rule_bits
@@ -66,8 +67,8 @@ class _Subsets:
             has_changed = False
             for rule in reversed(rules) if from_all else rules:
                 groups, sign = self._groups[rule], -1 if kept[rule] else 1
-                own = groups[hits[groups] == kept[rule]]
-                counts = p + sign * int(self._p[own].sum()), n + sign * int(self._n[own].sum())
+                own_p, own_n = _met_by(int(kept[rule]), groups, hits, self._p, self._n)
+                counts = p + sign * own_p, n + sign * own_n
                 bits = self._exception_bits(*counts)
                 if bits + sign * self._costs[rule] < exceptions - _NO_GAIN:
                     hits[groups] += sign
@@ -77,3 +78,15 @@ class _Subsets:
     def _exception_bits(self, p: int, n: int) -> float:
         unit, uncovered = self._unit, self._positives + self._negatives - p - n
         return exception_bits((p + n) / unit, uncovered / unit, n / unit, (self._positives - p) / unit, 0.5)
+
+
+@compiled
+def _met_by(
+    rules: int, groups: np.ndarray, hits: np.ndarray, p: np.ndarray, n: np.ndarray
+) -> tuple[int, int]:
+    """The positives and negatives in those of the groups that exactly this many kept rules cover."""
+    positives = negatives = 0
+    for group in groups:
+        if hits[group] == rules:
+            positives, negatives = positives + p[group], negatives + n[group]
+    return positives, negatives

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 from sparkrules.binning.binning import Layout
+
+Item = TypeVar("Item")
 
 ANSWER_BYTES = 64 * 2**20
 
 
-def batches(rules: int, layout: Layout, counts_per_bin: int) -> Iterator[slice]:
+def batches(rules: list[Item], layout: Layout, counts_per_bin: int) -> Iterator[list[Item]]:
     """Runs of rules whose histograms fit in one answer."""
     size = rules_per_pass(layout, counts_per_bin)
-    return (slice(start, start + size) for start in range(0, rules, size))
+    return (rules[start : start + size] for start in range(0, len(rules), size))
 
 
 def rules_per_pass(layout: Layout, counts_per_bin: int) -> int:

@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from sparkrules.binning.candidates import Candidates
-from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, MISSING, NOT_IN, Conjunction
+from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, MISSING, NOT_IN, NOT_NULL, Conjunction
 from sparkrules.counting.rows import Rows
-from sparkrules.learners.parts.judge import Found, Judge, Tallies, preference
-from sparkrules.learners.parts.pruning import widened
+from sparkrules.learners.parts.judge import Judge, Tallies, preference
 from sparkrules.learners.parts.refinements import plain
+from sparkrules.learners.parts.search import Found
+from sparkrules.learners.parts.widenings import widened
 from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 
 LONGEST_START = 64
@@ -33,22 +34,21 @@ class BottomUp:
         described = [self._describe(seed, alone, scores) for seed in self._draw(rows, alone, scores, prior)]
         starts = self._shortened(rows, [rule for rule in described if rule], prior)
         rules = list(dict.fromkeys(widened(rows, judge, starts, prior)))
-        if not rules:
-            return None
-        found = judge.tallies(np.array([rule[2:] for rule in rules]))
+        return self._best(rules, prior) if rules else None
+
+    def _best(self, rules: list[Found], prior: np.ndarray) -> Found | None:
+        judge = self._judge
+        found = judge.tallies(np.array([(rule.p, rule.n) for rule in rules]))
         scores = judge.scores(found, prior)
         order = preference(scores, found, np.array([min(t.column for t in rule.rule) for rule in rules]))
-        for index in order[:CANDIDATES_SHOWN]:
-            self._trace.rule(
-                "    candidate", rules[index].rule, found.p[index], found.n[index], scores[index]
-            )
+        for at in order[:CANDIDATES_SHOWN]:
+            self._trace.rule("    candidate", rules[at].rule, found.p[at], found.n[at], scores[at])
         is_acceptable = judge.accepts(found, np.array([len(rule.rule) for rule in rules]), prior)
-        return next((rules[index] for index in order if is_acceptable[index]), None)
+        return next((rules[at] for at in order if is_acceptable[at]), None)
 
     def _draw(self, rows: Rows, alone: Tallies, scores: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """Half of the seeds meet a promising literal, so that a small group of positives is not missed."""
-        everything = self._judge.tallies(np.broadcast_to(prior, alone.counts.shape))
-        evident = np.flatnonzero(self._judge.is_worth(alone, everything))
+        evident = np.flatnonzero(self._judge.stands_out(alone, prior))
         best = evident[np.argsort(-scores[evident], kind="stable")[:PROMISING_LITERALS]]
         quotas = np.zeros((self._judge.table.binning.classes, 2), np.int64)
         promising = (self._seeds + 1) // 2 if len(best) else 0
@@ -63,7 +63,8 @@ class BottomUp:
         holds = np.select([op == which for which in by_op], list(by_op.values()), True)
         met = np.flatnonzero(np.where(op == IS_NULL, own == MISSING, holds & (own != MISSING)))
         met = met[np.argsort((alone.p + alone.n)[met], kind="stable")]
-        tightest = met[np.unique(8 * candidates.column[met] + op[met], return_index=True)[1]]
+        kinds = candidates.column[met] * (NOT_NULL + 1) + op[met]
+        tightest = met[np.unique(kinds, return_index=True)[1]]
         has_value = np.isin(candidates.column[tightest], candidates.column[tightest[op[tightest] == IN]])
         tightest = tightest[~has_value | (op[tightest] == IN)]
         ranked = tightest[np.argsort(-scores[tightest], kind="stable")]

@@ -13,14 +13,18 @@ from sparkrules.counting.rows import Rows
 from sparkrules.errors import InputError
 from sparkrules.learners.options import CoveringOptions
 from sparkrules.learners.parts.batches import rules_per_pass
-from sparkrules.learners.parts.judge import Found, Judge, Tallies
+from sparkrules.learners.parts.judge import Judge, Tallies
+from sparkrules.learners.parts.search import Found
 from sparkrules.learners.trace import Trace
 
 _MOST_PARENTS = 1024
+"""In one pass. Each rule taken has the rest of its batch counted again."""
 _WORKING_COUNTS_PER_BIN = 16
+"""Of a parent: its histogram, and the arrays that are worked out from it."""
 _PARTNERS = np.array(
     [{AT_MOST: ABOVE, ABOVE: AT_MOST, NOT_IN: NOT_IN}.get(op, -1) for op in range(NOT_NULL + 1)]
 )
+"""Per operator, the one that may test the same column again."""
 _UNASKED_SHARE = 50
 """Without max_conditions, lengths over 2 are searched while they stay this far under the limit."""
 _LONGEST_UNASKED = 32
@@ -48,7 +52,8 @@ class Exhaustive:
         return next(self._walk, None)
 
     def _longest(self, options: CoveringOptions) -> tuple[int, bool]:
-        sizes = rules_by_length(self._column, self._op, options.max_conditions or _LONGEST_UNASKED)
+        """The greatest length to try, and whether longer rules are left untried without the user's asking."""
+        sizes = _rules_by_length(self._column, self._op, options.max_conditions or _LONGEST_UNASKED)
         totals, longest = np.cumsum(sizes), len(sizes)
         if options.max_conditions is None:
             cheap = int(np.count_nonzero(totals <= options.max_candidates / _UNASKED_SHARE))
@@ -133,7 +138,7 @@ def _literal_order(candidates: Candidates, histogram: np.ndarray, order: str) ->
     return ranked[p[ranked] > 0]
 
 
-def rules_by_length(columns: np.ndarray, ops: np.ndarray, longest: int) -> np.ndarray:
+def _rules_by_length(columns: np.ndarray, ops: np.ndarray, longest: int) -> np.ndarray:
     """How many rules of 1, 2, ... conditions these literals make, as far as there are any."""
     sizes = np.ones(1)
     for column in np.unique(columns):

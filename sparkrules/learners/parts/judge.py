@@ -8,21 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules import measures
-from sparkrules.binning.literals import Conjunction
 from sparkrules.errors import InputError
-from sparkrules.learners.parts.significance import critical_value, is_evident
+from sparkrules.learners.parts.significance import Sides, critical_value, is_evident
 from sparkrules.measures import MEASURES, Coverage, Measure
 from sparkrules.preparation.binned_table import BinnedTable
 
 RULE_SHARE = 0.5
 """A whole rule needs this share of its conditions' evidence: each narrowed a rule already narrower."""
-
-
-class Found(NamedTuple):
-    rule: Conjunction
-    label: int
-    p: int
-    n: int
 
 
 class Tallies(NamedTuple):
@@ -35,10 +27,9 @@ class Tallies(NamedTuple):
     p: np.ndarray
     n: np.ndarray
 
-    @staticmethod
-    def of(counts: np.ndarray, slots: np.ndarray) -> Tallies:
-        p = counts[np.arange(len(counts)), slots]
-        return Tallies(counts, slots, p, np.einsum("ij->i", counts) - p)
+    @property
+    def sides(self) -> Sides:
+        return self.p, self.n
 
     def take(self, index: np.ndarray) -> Tallies:
         return Tallies(*(field[index] for field in self))
@@ -76,7 +67,9 @@ class Judge:
         if self.target is not None:
             return Tallies(counts, np.zeros(len(counts), int), counts[:, 0], counts[:, 1])
         labels = np.array(self.labels)
-        return Tallies.of(counts, labels[counts[:, labels].argmax(axis=1)])
+        slots = labels[counts[:, labels].argmax(axis=1)]
+        p = counts[np.arange(len(counts)), slots]
+        return Tallies(counts, slots, p, np.einsum("ij->i", counts) - p)  # Faster than sum on short rows.
 
     def label(self, slot: int) -> int:
         return int(slot) if self.target is None else self.target
@@ -90,11 +83,16 @@ class Judge:
             scores = np.where(found.p < found.counts.max(axis=1), astray, scores)
         return scores
 
-    def is_worth(self, found: Tallies, wide: Tallies, conditions: np.ndarray | float = 1.0) -> np.ndarray:
+    def is_worth(self, found: Tallies, wide: Sides, conditions: np.ndarray | float = 1.0) -> np.ndarray:
         """Whether the conditions that narrow `wide` to `found` are borne out."""
-        needed = np.full(len(found.p), self.evidence, float) * conditions
-        counts = map(np.ascontiguousarray, (found.p, found.n, wide.p, wide.n))
-        return is_evident(*counts, self.table.unit, needed)
+        return is_evident(found.sides, wide, self.table.unit, self.evidence * conditions)
+
+    def stands_out(
+        self, found: Tallies, prior: np.ndarray, conditions: np.ndarray | float = 1.0
+    ) -> np.ndarray:
+        """`is_worth`, against all the rows being searched."""
+        p = prior[found.slots]
+        return self.is_worth(found, (p, prior.sum() - p), conditions)
 
     def is_large_enough(self, found: Tallies) -> np.ndarray:
         return (found.p > 0) & (found.p + found.n >= self.min_weight)
@@ -107,9 +105,7 @@ class Judge:
     def accepts(self, found: Tallies, lengths: np.ndarray | int, prior: np.ndarray) -> np.ndarray:
         accepted = self.is_large_enough(found) & self.is_accurate(found)
         if self.evidence:
-            p = prior[found.slots]
-            everything = Tallies(prior, found.slots, p, prior.sum() - p)
-            accepted &= self.is_worth(found, everything, RULE_SHARE * (lengths + 1))
+            accepted &= self.stands_out(found, prior, RULE_SHARE * (lengths + 1))
         if self.significance < 1:
             places = np.flatnonzero(accepted)
             accepted[places] = self._is_significant(found.take(places), prior)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sparkrules.learners.parts.judge import Found, merits
+from sparkrules.learners.parts.judge import merits
+from sparkrules.learners.parts.search import Found
 from sparkrules.learners.rule_list import RuleList, commonest_class
 from sparkrules.learners.trace import Trace
 from sparkrules.learners.tuning import tune_thresholds
@@ -30,10 +31,14 @@ def as_rule_list(table: BinnedTable, rules: Sequence[Found]) -> RuleList:
     """In the same order. Past `max_rules`, those go that put the fewest rows right."""
     limit = table.options.max_rules
     if limit is not None and len(rules) >= limit:
-        table.notes.append(f"The list is as long as max_rules={limit} allows.")
+        note_max_rules(table)
         by_worth = sorted(range(len(rules)), key=lambda at: rules[at].n - rules[at].p)
         rules = [rules[at] for at in sorted(by_worth[:limit])]
     return RuleList([found.rule for found in rules], [found.label for found in rules], commonest_class(table))
+
+
+def note_max_rules(table: BinnedTable) -> None:
+    table.notes.append(f"The list is as long as max_rules={table.options.max_rules} allows.")
 
 
 def best_first(table: BinnedTable, found: RuleList, measure: Measure) -> RuleList:

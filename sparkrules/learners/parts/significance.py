@@ -9,6 +9,9 @@ import numpy as np
 
 from sparkrules.compiled import compiled, inlined
 
+Sides = tuple[np.ndarray, np.ndarray] | np.ndarray
+"""The positives of many rules, and then their negatives."""
+
 
 @lru_cache(maxsize=256)
 def critical_value(level: float, degrees: int) -> float:
@@ -29,15 +32,20 @@ def _upper_tail(half: float, degrees: int) -> float:
     return tail + (math.erfc(math.sqrt(half)) if degrees % 2 else 0.0)
 
 
-@compiled
-def is_evident(
-    p: np.ndarray, n: np.ndarray, wide_p: np.ndarray, wide_n: np.ndarray, unit: float, needed: np.ndarray
-) -> np.ndarray:
+def is_evident(narrow: Sides, wide: Sides, unit: float, needed: np.ndarray | float) -> np.ndarray:
     """Whether narrowing from the wide counts raises accuracy by more than a search finds in noise.
 
     The likelihood ratio of the rows kept against those given up must reach `needed` times the
     logarithm of the positives among both. The more rows there are to choose from, the higher the bar.
     """
+    counts = map(np.ascontiguousarray, (*narrow, *wide))  # Any other layout would be compiled anew.
+    return _is_evident(*counts, unit, np.full(len(narrow[0]), needed, float))
+
+
+@compiled
+def _is_evident(
+    p: np.ndarray, n: np.ndarray, wide_p: np.ndarray, wide_n: np.ndarray, unit: float, needed: np.ndarray
+) -> np.ndarray:
     evident = np.zeros(len(p), np.bool_)
     for i in range(len(p)):
         lost_p, lost_n = (wide_p[i] - p[i]) / unit, (wide_n[i] - n[i]) / unit

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,15 +11,16 @@ from sparkrules import measures
 from sparkrules.binning.literals import ABOVE, Conjunction
 from sparkrules.counting.rows import Rows
 from sparkrules.learners.parts.batches import batches
-from sparkrules.learners.parts.judge import Found, Judge, Tallies, preference
-from sparkrules.learners.parts.pruning import widened
+from sparkrules.learners.parts.judge import Judge, Tallies, preference
 from sparkrules.learners.parts.refinements import COLUMN, OP, PARENT, bins_of, literal_at, plain, refinements
+from sparkrules.learners.parts.search import Found
+from sparkrules.learners.parts.widenings import widened
 from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 
 
 class Member(NamedTuple):
     rank: tuple[float, ...]
-    """The lowest is preferred."""
+    """The lowest is preferred. The last entry, the column, only breaks ties within a step."""
     found: Found
     counts: np.ndarray
     score: float
@@ -62,17 +62,9 @@ class TopDown:
             common = tuple(t for t in beam[0].found.rule if all(t in other.found.rule for other in beam))
             if new := tuple(test for test in common if test not in shared):
                 rows, shared = rows.covered_by(new), common
-            members = [
-                member
-                for batch in batches(len(beam), table.binning.layout, len(prior))
-                for member in self._refine(rows, beam[batch], prior)
-            ]
-            members.sort(key=lambda member: member.rank)
-            for member in members[:CANDIDATES_SHOWN] if self.trace else ():
-                rule, _, p, n = member.found
-                self.trace.rule("    candidate", rule, p, n, member.score)
+            members = self._step(rows, beam, prior)
             leader = next((member for member in members if member.is_acceptable), None)
-            if leader is not None and (best is None or leader.rank[:3] < best.rank[:3]):
+            if leader is not None and (best is None or leader.rank[:-1] < best.rank[:-1]):
                 best = leader
             beam = [
                 member
@@ -81,26 +73,48 @@ class TopDown:
             ]
         return None if best is None else best.found
 
-    def _refine(self, rows: Rows, beam: list[Member], prior: np.ndarray) -> Iterator[Member]:
+    def _step(self, rows: Rows, beam: list[Member], prior: np.ndarray) -> list[Member]:
+        """Best first, and each rule once, though parents in several batches lead to it."""
+        refined = [
+            member
+            for batch in batches(beam, self.judge.table.binning.layout, len(prior))
+            for member in self._refine(rows, batch, prior)
+        ]
+        distinct: dict[frozenset, Member] = {}
+        for member in sorted(refined, key=lambda member: member.rank):
+            distinct.setdefault(frozenset(member.found.rule), member)
+        members = list(distinct.values())
+        for member in members[:CANDIDATES_SHOWN]:
+            self.trace.rule("    candidate", member.found.rule, member.found.p, member.found.n, member.score)
+        return members
+
+    def _refine(self, rows: Rows, beam: list[Member], prior: np.ndarray) -> list[Member]:
         """The best refinements, enough to fill the beam, and the best acceptable one."""
         judge, binning = self.judge, self.judge.table.binning
         histograms = rows.count_literals([member.found.rule for member in beam], judge.target)
         tests, found, scores = self._improvements(histograms, beam, prior)
         lengths = np.array([len(member.found.rule) + 1 for member in beam])[tests[:, PARENT]]
         is_acceptable = judge.accepts(found, lengths, prior)
-        order = _distinct_best(tests, found, scores, is_acceptable)
-        acceptable = order[is_acceptable[order]][:1].tolist()
-        seen: set[frozenset] = set()
-        for index in _until_full(order, acceptable, seen, max(self.beam_width, CANDIDATES_SHOWN)):
+        members: dict[frozenset, Member] = {}
+
+        def add(index: int) -> None:
             parent, column, op, code = tests[index].tolist()
             test = literal_at(binning, column, op, code, histograms[parent, bins_of(binning, column)])
             rule = plain((*beam[parent].found.rule, test))
-            if frozenset(rule) not in seen:
-                seen.add(frozenset(rule))
-                p, n, score = int(found.p[index]), int(found.n[index]), float(scores[index])
-                rank = (-score, -p / (p + n), -p - n, column)
-                candidate = Found(rule, judge.label(found.slots[index]), p, n)
-                yield Member(rank, candidate, found.counts[index], score, bool(is_acceptable[index]))
+            p, n, score = int(found.p[index]), int(found.n[index]), float(scores[index])
+            rank = (-score, -p / (p + n), -p - n, column)
+            candidate = Found(rule, judge.label(found.slots[index]), p, n)
+            member = Member(rank, candidate, found.counts[index], score, bool(is_acceptable[index]))
+            members.setdefault(frozenset(rule), member)
+
+        order = _distinct_best(tests, found, scores, is_acceptable)
+        for index in order:
+            if len(members) == max(self.beam_width, CANDIDATES_SHOWN):
+                break
+            add(index)
+        for index in order[is_acceptable[order]][:1]:
+            add(index)
+        return list(members.values())
 
     def _improvements(
         self, histograms: np.ndarray, beam: list[Member], prior: np.ndarray
@@ -110,7 +124,7 @@ class TopDown:
         tests, counts = refinements(histograms, binning.layout.offsets, binning.flags)
         found, wide = judge.tallies(counts), np.array([member.counts for member in beam])
         wide_p = wide[tests[:, PARENT], found.slots]
-        parents = Tallies(wide, found.slots, wide_p, wide.sum(axis=1)[tests[:, PARENT]] - wide_p)
+        parents = wide_p, wide.sum(axis=1)[tests[:, PARENT]] - wide_p
         kept = np.flatnonzero(judge.is_large_enough(found) & judge.is_worth(found, parents))
         tests, found = tests[kept], found.take(kept)
         if judge.measure is measures.foil_gain:  # The gain of a step, so a rule scores the sum of its steps.
@@ -134,19 +148,11 @@ def _distinct_best(
     if not len(tests):
         return np.empty(0, int)
     is_first = tests[:, OP] > ABOVE
-    is_first[1:] |= (tests[1:, OP] != tests[:-1, OP]) | (tests[1:, COLUMN] != tests[:-1, COLUMN])
-    is_first[1:] |= tests[1:, PARENT] != tests[:-1, PARENT]
+    for field in (PARENT, COLUMN, OP):
+        is_first[1:] |= tests[1:, field] != tests[:-1, field]
     is_first[0] = True
     starts, run = np.flatnonzero(is_first), np.cumsum(is_first) - 1
     leads = scores == np.maximum.reduceat(scores, starts)[run]
     leads |= is_acceptable & (scores == scores.max(where=is_acceptable, initial=-np.inf))
     kept = np.flatnonzero(leads)
     return kept[preference(scores[kept], found.take(kept), tests[kept, COLUMN])]
-
-
-def _until_full(order: np.ndarray, acceptable: list[int], seen: set[frozenset], size: int) -> Iterator[int]:
-    for index in order.tolist():
-        if len(seen) >= size:
-            break
-        yield index
-    yield from acceptable

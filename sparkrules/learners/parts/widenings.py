@@ -9,33 +9,48 @@ import numpy as np
 
 from sparkrules.binning.binning import Binning
 from sparkrules.binning.literals import ABOVE, AT_MOST
-from sparkrules.compiled import compiled
+from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.near_misses import GAINED, HOPELESS, near_miss_starts
 from sparkrules.counting.rows import Rows
 from sparkrules.learners.literal_rows import CODES, COLUMN, OP, as_rows, meets
 from sparkrules.learners.parts.batches import batches
-from sparkrules.learners.parts.judge import Found
+from sparkrules.learners.parts.judge import Judge
 from sparkrules.learners.parts.refinements import literal_at
+from sparkrules.learners.parts.search import Found
 
-DROPPED = -1
+_DROPPED = -1
 """In place of a new threshold."""
 
 
 class Widenings(NamedTuple):
     """The steps that a batch of rules can take, rule by rule. Counts are of positives and negatives."""
 
-    parents: np.ndarray
-    positions: np.ndarray
-    codes: np.ndarray
-    counts: np.ndarray
     before: np.ndarray
-    """The counts of each step's rule as it stands."""
+    after: np.ndarray
+    is_drop: np.ndarray
     lengths: np.ndarray
-    """Of each step's rule as it stands."""
+    """Of each step's rule before it."""
 
 
 Choice = Callable[[Widenings], tuple[np.ndarray, Sequence[np.ndarray]]]
 """Which steps are allowed, and keys to sort them by: the lowest is best, and the first key counts most."""
+
+
+def widened(rows: Rows, judge: Judge, rules: Sequence[Found], prior: np.ndarray) -> list[Found]:
+    """Drops or widens conditions while the rule stays acceptable, and gets better or not evidently worse.
+
+    `judge` and `prior` are of the rules' one class.
+    """
+
+    def choose(steps: Widenings) -> tuple[np.ndarray, list[np.ndarray]]:
+        after, before = judge.tallies(steps.after), judge.tallies(steps.before)
+        scores, margin = judge.scores(after, prior), after.p - after.n
+        is_no_loss = ~judge.is_worth(before, after.sides) & (margin >= before.p - before.n)
+        is_better = scores > judge.scores(before, prior)
+        keys = [~is_better, np.where(is_better, -scores, 0), -margin, ~steps.is_drop]
+        return judge.is_accurate(after) & (is_better | is_no_loss), keys
+
+    return generalise(judge.table.binning, rows, rules, choose, thresholds=True)
 
 
 def generalise(
@@ -43,45 +58,46 @@ def generalise(
 ) -> list[Found]:
     """Takes each rule's best step until it has none. A step of all rules is one pass. One condition stays."""
     rules, moving = list(start), list(range(len(start)))
-    while moving := [at for at in moving if len(rules[at].rule) > (0 if thresholds else 1)]:
-        moved = []
-        for batch in batches(len(moving), binning.layout, counts_per_bin=4):
-            places = moving[batch]
-            for place, wider in _step(
-                binning, rows, [rules[at] for at in places], choose, thresholds
-            ).items():
-                rules[places[place]] = wider
-                moved.append(places[place])
-        moving = moved
+    while moving := [at for at in moving if thresholds or len(rules[at].rule) > 1]:
+        stepped: list[Found] = []
+        for batch in batches(moving, binning.layout, counts_per_bin=4):
+            stepped += _stepped(binning, rows, [rules[at] for at in batch], choose, thresholds)
+        moved = {at: found for at, found in zip(moving, stepped, strict=True) if found is not rules[at]}
+        rules, moving = [moved.get(at, found) for at, found in enumerate(rules)], list(moved)
     return rules
 
 
-def _step(
+def _stepped(
     binning: Binning, rows: Rows, batch: list[Found], choose: Choice, thresholds: bool
-) -> dict[int, Found]:
+) -> list[Found]:
+    """Each rule after its best step, or itself if it has none."""
     rules, labels = [found.rule for found in batch], [found.label for found in batch]
     histograms, covered, _ = rows.count_near_misses(rules, labels)
     starts = near_miss_starts(binning.layout, rules)
     tests, lengths = as_rows(rules, max(map(len, rules)))
     listed = _widenings(histograms, starts, tests, lengths, binning.layout.offsets, binning.flags, thresholds)
-    parents, p = listed[:, 0], covered[np.arange(len(rules)), labels]
+    parents, positions, codes = listed[:, :3].T
+    p = covered[np.arange(len(rules)), labels]
     before = np.stack([p, covered.sum(axis=1) - p], axis=1)[parents]
-    steps = Widenings(parents, listed[:, 1], listed[:, 2], listed[:, 3:], before, lengths[parents])
+    steps = Widenings(before, before + listed[:, 3:], codes == _DROPPED, lengths[parents])
 
-    is_allowed, keys = choose(steps)
-    allowed = np.flatnonzero(is_allowed)
-    ranked = allowed[np.lexsort([key[allowed] for key in reversed(keys)])]
-    best = ranked[np.unique(parents[ranked], return_index=True)[1]]
-    wider = {}
-    for parent, position, code, *counts in listed[best].tolist():
+    stepped = list(batch)
+    for best in _best_of_each(parents, *choose(steps)):
+        parent, position = parents[best], positions[best]
         rule, test = list(rules[parent]), rules[parent][position]
-        if code == DROPPED:
+        if steps.is_drop[best]:
             del rule[position]
         else:
             near = histograms[starts[parent, test.column] : starts[parent, test.column + 1]]
-            rule[position] = literal_at(binning, test.column, test.op, code, near)
-        wider[parent] = Found(tuple(rule), labels[parent], *counts)
-    return wider
+            rule[position] = literal_at(binning, test.column, test.op, int(codes[best]), near)
+        stepped[parent] = Found(tuple(rule), labels[parent], *steps.after[best].tolist())
+    return stepped
+
+
+def _best_of_each(parents: np.ndarray, is_allowed: np.ndarray, keys: Sequence[np.ndarray]) -> list[int]:
+    allowed = np.flatnonzero(is_allowed)
+    ranked = allowed[np.lexsort([key[allowed] for key in reversed(keys)])]
+    return ranked[np.unique(parents[ranked], return_index=True)[1]].tolist()
 
 
 @compiled
@@ -94,7 +110,10 @@ def _widenings(
     flags: np.ndarray,
     thresholds: bool,
 ) -> np.ndarray:
-    """A row per step: rule, position, new threshold, positives, negatives. Later conditions come first."""
+    """A row per step: rule, position, new threshold, positives gained, negatives gained.
+
+    Later conditions come first. Only the bins that fail a condition are read.
+    """
     room = lengths.sum() + (2 * len(histograms) if thresholds else 0)
     steps, size = np.empty((room, 5), np.int64), 0
     for rule in range(len(rules)):
@@ -102,28 +121,32 @@ def _widenings(
             test = rules[rule, position]
             column, op = test[COLUMN], test[OP]
             near = histograms[starts[rule, column] : starts[rule, column + 1]]
-            counted = np.ones(len(near), np.bool_)
-            for other in range(lengths[rule]):
-                if other != position and rules[rule, other, COLUMN] == column:
-                    for code in range(len(near)):
-                        counted[code] &= meets(rules[rule, other], code)
-            p = n = all_p = all_n = 0
-            for code in range(len(near)):
-                if counted[code] and near[code, GAINED] | near[code, HOPELESS]:
-                    all_p, all_n = all_p + near[code, GAINED], all_n + near[code, HOPELESS]
-                    if meets(test, code):
-                        p, n = p + near[code, GAINED], n + near[code, HOPELESS]
+            gained = _kept_out(near, rules[rule, : lengths[rule]], position)
             if lengths[rule] > 1:
-                steps[size] = (rule, position, DROPPED, all_p, all_n)
+                steps[size] = (rule, position, _DROPPED, gained[:, 0].sum(), gained[:, 1].sum())
                 size += 1
             if not thresholds or op > ABOVE:
                 continue
-            way, listed_p = 1 if op == AT_MOST else -1, p
-            for code in range(test[CODES] + way, len(near) - 1 if op == AT_MOST else 0, way):
+            p = n = listed_p = 0
+            way, end = (1, len(near) - 1) if op == AT_MOST else (-1, 0)
+            for code in range(test[CODES] + way, end, way):
                 added = code + (op == ABOVE)
-                if counted[added]:
-                    p, n = p + near[added, GAINED], n + near[added, HOPELESS]
+                p, n = p + gained[added, 0], n + gained[added, 1]
                 if p > listed_p and flags[offsets[column] + code] >> op & 1:
                     steps[size], listed_p = (rule, position, code, p, n), p
                     size += 1
     return steps[:size]
+
+
+@subroutine
+def _kept_out(near: np.ndarray, rule: np.ndarray, position: int) -> np.ndarray:
+    """By bin of its column: the positives and negatives that this literal alone keeps out of the rule."""
+    counts = np.empty((len(near), 2), np.int64)
+    for code in range(len(near)):
+        counts[code, 0], counts[code, 1] = near[code, GAINED], near[code, HOPELESS]
+    for other in range(len(rule)):
+        test = rule[other]
+        for code in range(len(near) if test[COLUMN] == rule[position, COLUMN] else 0):
+            if meets(test, code) == (other == position):
+                counts[code, 0] = counts[code, 1] = 0
+    return counts

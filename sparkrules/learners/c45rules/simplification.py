@@ -1,0 +1,56 @@
+"""Each leaf's rule, without the conditions that its pessimistic error does not need."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from sparkrules.learners.parts.search import Found
+from sparkrules.learners.parts.significance import is_evident
+from sparkrules.learners.parts.widenings import Widenings, generalise
+from sparkrules.learners.trace import Trace
+from sparkrules.measures import Numbers
+from sparkrules.preparation.binned_table import BinnedTable
+
+_Z_SCALE = 0.6925 / NormalDist().inv_cdf(0.75)
+"""C4.5 interpolates its normal deviates from a short table, and takes 0.6925 at the usual confidence."""
+
+
+def simplified(
+    table: BinnedTable, trace: Trace, leaves: Sequence[Found], confidence: float, evidence: float
+) -> list[Found]:
+    """Without duplicates, the lowest pessimistic error first.
+
+    A condition also goes if it lacks evidence, and from a rule that is too long the one least needed.
+    """
+    table.progress.stage(f"simplifying {len(leaves)} rules")
+    longest = table.options.max_conditions or np.inf
+
+    def error(p: Numbers, n: Numbers) -> Numbers:
+        return pessimistic_error((p + n) / table.unit, n / table.unit, confidence)
+
+    def choose(steps: Widenings) -> tuple[np.ndarray, list[np.ndarray]]:
+        after = error(*steps.after.T)
+        is_spare = (after <= error(*steps.before.T)) | (steps.lengths > longest)
+        if evidence:
+            is_spare |= ~is_evident(steps.before.T, steps.after.T, table.unit, evidence)
+        return is_spare, [after]
+
+    distinct: dict[tuple[frozenset, int], Found] = {}
+    for leaf, found in zip(leaves, generalise(table.binning, table.rows, leaves, choose), strict=True):
+        if trace and found != leaf:
+            trace.rule(f"{trace.words(leaf.rule)} is pruned to", found.rule, found.p, found.n)
+        if found.p + found.n >= table.min_weight:
+            distinct.setdefault((frozenset(found.rule), found.label), found)
+    return sorted(distinct.values(), key=lambda found: float(error(found.p, found.n)))
+
+
+def pessimistic_error(covered: Numbers, wrong: Numbers, confidence: float) -> np.ndarray:
+    """The upper confidence limit of an error rate."""
+    z = _Z_SCALE * NormalDist().inv_cdf(1 - confidence)
+    covered = np.maximum(covered, 1e-9)
+    f = np.minimum(wrong + 0.5, covered)
+    limit = (f + z**2 / 2 + z * np.sqrt(f * (1 - f / covered) + z**2 / 4)) / (covered + z**2)
+    return np.where(wrong == 0, 1 - confidence ** (1 / covered), limit)

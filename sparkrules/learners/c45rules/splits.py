@@ -1,0 +1,149 @@
+"""The split of one node of the tree, chosen by gain ratio.
+
+A split has two branches, and a third for missing values. It may use the opposite of an allowed operator.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkrules import measures
+from sparkrules.binning.binning import Binning
+from sparkrules.binning.literals import (
+    ABOVE,
+    AT_MOST,
+    IN,
+    IS_NULL,
+    MISSING,
+    NOT_IN,
+    NOT_NULL,
+    Conjunction,
+    Literal,
+    literal,
+)
+from sparkrules.compiled import compiled
+from sparkrules.learners.parts.refinements import COLUMN, OP, bins_of, literal_at, refinements
+from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
+from sparkrules.preparation.binned_table import BinnedTable
+
+_OPPOSITES = {AT_MOST: ABOVE, IN: NOT_IN, IS_NULL: NOT_NULL}
+_LARGE_NODE = 200
+"""Beyond these rows a split must gain ever more, or a large table's noise would use up the leaves."""
+_NO_GAIN = 1e-6
+
+
+class Node(NamedTuple):
+    path: Conjunction
+    counts: np.ndarray
+
+
+class Split(NamedTuple):
+    gain: float
+    """In bits, over all the node's rows."""
+    branches: list[Node]
+
+
+class Splitter:
+    def __init__(self, table: BinnedTable, trace: Trace, min_leaf: float) -> None:
+        self._binning, self._unit, self._trace = table.binning, table.unit, trace
+        self._least = max(min_leaf * table.unit * (1 - 1e-9), 1)
+        # A literal and its opposite are one split.
+        flags = table.binning.flags
+        self._flags = np.zeros_like(flags)
+        for op, opposite in _OPPOSITES.items():
+            self._flags |= ((flags >> op | flags >> opposite) & 1) << op
+
+    def may_split(self, node: Node) -> bool:
+        return bool(np.count_nonzero(node.counts) > 1 and node.counts.sum() >= 2 * self._least)
+
+    def best(self, node: Node, histogram: np.ndarray) -> Split | None:
+        """Of each column's split of highest gain, those of at least average gain compete by gain ratio."""
+        tests, gains, sizes = self._best_of_each_column(node, histogram)
+        if not len(tests):
+            return None
+        split_bits = (
+            measures.entropy(measures.Coverage(sizes, node.counts, 0)) * node.counts.sum() / self._unit
+        )
+        ratios = np.round(gains / split_bits, 12)
+        ranking = np.argsort(-ratios, kind="stable")
+        ranking = ranking[gains[ranking] >= gains.mean() - _NO_GAIN]
+        if self._trace:
+            self._trace.note(f"  split of {self._trace.words(node.path)}")
+            for at in ranking[:CANDIDATES_SHOWN]:
+                path, counts = self._branches(node, histogram, tests[at])[0]
+                p = counts.max()
+                self._trace.rule("    candidate", path[-1:], p, counts.sum() - p, ratios[at])
+        return Split(float(gains[ranking[0]]), self._branches(node, histogram, tests[ranking[0]]))
+
+    def _best_of_each_column(self, node: Node, histogram: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The tests, their gains and the sizes of their branches. A column that gains nothing has none."""
+        offsets, is_present = self._binning.layout.offsets, node.counts > 0
+        present = histogram if is_present.all() else histogram.compress(is_present, axis=1)
+        tests, inside = refinements(present[None], offsets, self._flags)
+        gains, sizes = _gains(tests, inside, present[offsets[:-1]], node.counts[is_present], self._unit)
+        kept = np.flatnonzero(np.minimum(sizes[:, 0], sizes[:, 1]) >= self._least)
+        columns = tests[kept, COLUMN]
+        # Choosing among a column's values costs bits, or columns with many values would win on noise.
+        gains = np.round(gains[kept], 9) - np.log2(np.bincount(columns)[columns])
+        gains -= np.log2(1 + node.counts.sum() / self._unit / _LARGE_NODE)
+        gaining = np.flatnonzero(gains > _NO_GAIN)
+        order = gaining[np.argsort(-gains[gaining], kind="stable")]
+        leaders = order[np.unique(columns[order], return_index=True)[1]]
+        return tests[kept[leaders]], gains[leaders], sizes[kept[leaders]]
+
+    def _branches(self, node: Node, histogram: np.ndarray, test: np.ndarray) -> list[Node]:
+        _, column, op, code = test.tolist()
+        bins = histogram[bins_of(self._binning, column)]
+        missing, known = bins[MISSING], node.counts - bins[MISSING]
+        if op == IS_NULL:
+            sides = [(literal(column, NOT_NULL), known)]
+        elif op == AT_MOST:
+            under = bins[1 : code + 1].sum(axis=0)
+            first, second = (literal_at(self._binning, column, side, code, bins) for side in (AT_MOST, ABOVE))
+            sides = [(first, under), (second, known - under)]
+        else:
+            others = [
+                other for other in np.flatnonzero(bins.any(axis=1)).tolist() if other not in (MISSING, code)
+            ]
+            only_other, rest = literal(column, IN, (others[0],)), literal(column, NOT_IN, (code,))
+            is_named = len(others) == 1 and is_allowed(self._binning, only_other)
+            sides = [
+                (literal(column, IN, (code,)), bins[code]),
+                (only_other if is_named else rest, known - bins[code]),
+            ]
+        sides.append((literal(column, IS_NULL), missing))
+        return [Node((*node.path, side), counts.copy()) for side, counts in sides if counts.any()]
+
+
+@compiled
+def _gains(
+    tests: np.ndarray, inside: np.ndarray, missing: np.ndarray, whole: np.ndarray, unit: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per test: the bits gained over all rows, and the weight of the rows that meet it, fail it or are null.
+
+    `inside` is by test and class, `missing` by column and class.
+    """
+    gains, sizes = np.zeros(len(tests)), np.zeros((len(tests), 3), np.int64)
+    shares, branches = whole / whole.sum(), np.empty((3, len(whole)), np.int64)
+    for test in range(len(tests)):
+        for slot in range(len(whole)):
+            null = 0 if tests[test, OP] == IS_NULL else missing[tests[test, COLUMN], slot]
+            branches[0, slot] = inside[test, slot]
+            branches[1, slot] = whole[slot] - inside[test, slot] - null
+            branches[2, slot] = null
+        for branch in range(3):
+            for slot in range(len(whole)):
+                sizes[test, branch] += branches[branch, slot]
+            bits = 0.0
+            for slot in range(len(whole)):
+                count = branches[branch, slot]
+                bits += count * np.log2(count / (sizes[test, branch] * shares[slot])) if count else 0.0
+            gains[test] += bits / unit
+    return gains, sizes
+
+
+def is_allowed(binning: Binning, test: Literal) -> bool:
+    code = test.codes[0] if test.codes else MISSING
+    return bool(binning.flags[binning.layout.offsets[test.column] + code] >> test.op & 1)
