@@ -54,6 +54,14 @@ def test_only_significant_rules_are_taken():
     assert any("No rule was found" in note for note in model.training.notes)
 
 
+def test_a_rule_is_widened_only_while_it_stays_significant():
+    # The likelihood ratios of 10 against 0 and of 11 against 1 are 14.3 and 10.2; the level 0.001 asks 10.8.
+    df = kinds(u=(10, 0), v=(1, 1), w=(38, 50))
+    df["kind"] = df.kind.map({"u": 0, "v": 1, "w": 2})
+    assert [rule.covered for rule in learn(df, significance=0.05).rules] == [(11, 1)]
+    assert [rule.covered for rule in learn(df, significance=0.001).rules] == [(10, 0)]
+
+
 def test_every_class_lets_the_commonest_class_lead_the_list():
     df = kinds(u=(2, 20), v=(90, 0), w=(30, 10))
     assert shown(learn(df, ops=["=="], every_class=True))[0] == ("v", "a")

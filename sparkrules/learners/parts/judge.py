@@ -108,10 +108,10 @@ class Judge:
             accepted &= self.stands_out(found, prior, RULE_SHARE * (lengths + 1))
         if self.significance < 1:
             places = np.flatnonzero(accepted)
-            accepted[places] = self._is_significant(found.take(places), prior)
+            accepted[places] = self.is_significant(found.take(places), prior)
         return accepted
 
-    def _is_significant(self, found: Tallies, prior: np.ndarray) -> np.ndarray:
+    def is_significant(self, found: Tallies, prior: np.ndarray) -> np.ndarray:
         unit, classes = self.table.unit, int(np.count_nonzero(prior))
         ratios = measures.likelihood_ratio(Coverage(found.counts / unit, prior, found.slots))
         significant = ratios >= critical_value(self.significance, classes - 1)

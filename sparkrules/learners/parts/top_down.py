@@ -44,13 +44,19 @@ class TopDown:
             self.trace.note("  nothing acceptable; trying again by FOIL gain")
             by_gain = replace(self, judge=replace(self.judge, measure=measures.foil_gain))
             best = by_gain._best(rows, self.judge.seen(prior))
-        if best is None:
-            return None
-        # An early literal was chosen before the later ones narrowed the rule, and may be too tight now.
-        judge = self.judge.of_class(best.label)
-        wider = widened(rows, judge, [best], judge.seen(prior))[0]
-        if wider != best:
-            self.trace.rule("  widened to", wider.rule, wider.p, wider.n)
+        return best and self._widened(rows, best, prior)
+
+    def _widened(self, rows: Rows, best: Found, prior: np.ndarray) -> Found:
+        """An early literal was chosen before the later ones narrowed the rule, and may be too tight now."""
+        judge, of_class = self.judge, self.judge.of_class(best.label)
+        wider = widened(rows, of_class, [best], of_class.seen(prior))[0]
+        if wider == best:
+            return best
+        if judge.significance < 1:  # Steps that are each no evident loss can add up to an insignificant rule.
+            found = judge.tallies(judge.seen(rows.count_rules([wider.rule]).covered))
+            if not judge.is_significant(found, judge.seen(prior))[0]:
+                return best
+        self.trace.rule("  widened to", wider.rule, wider.p, wider.n)
         return wider
 
     def _best(self, rows: Rows, prior: np.ndarray) -> Found | None:
