@@ -7,9 +7,8 @@ from sparkrules.errors import InputError
 
 if TYPE_CHECKING:
     from sparkrules.learners.c45rules import C45Rules
-    from sparkrules.learners.cn2 import CN2
     from sparkrules.learners.compact import CompactRules
-    from sparkrules.learners.covering import SequentialCovering
+    from sparkrules.learners.covering import CN2, SequentialCovering
     from sparkrules.learners.indirect import imitate, rules_from_tree
     from sparkrules.learners.ripper import Ripper
     from sparkrules.literal_counts import count_literals
@@ -35,7 +34,7 @@ __all__ = [
 # Imported on first use, so that `--help` and scoring never load numba.
 _MODULES = {
     "C45Rules": "learners.c45rules",
-    "CN2": "learners.cn2",
+    "CN2": "learners.covering",
     "CompactRules": "learners.compact",
     "Condition": "model.rules",
     "Ripper": "learners.ripper",

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import register_jitable
 
+CORES = min(os.cpu_count() or 1, 8)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -48,5 +49,11 @@ def _version_of_compiled_code() -> str:
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(function, items))
+    """`function` must not call this in turn, or it might wait for its own thread."""
+    return list(_pool(os.getpid()).map(function, items))
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Kept, since some calls are shorter than starting a thread. A forked process needs its own."""
+    return ThreadPoolExecutor(CORES, "sparkrules")

@@ -3,6 +3,11 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+TABLE_CHANGED = (
+    "The table changed between passes. Train on a snapshot, or write the DataFrame out first "
+    "if it is random or reads a table that is being written."
+)
+
 
 class InputError(ValueError):
     """The data, an option or a model is not usable. The message names the cause in one line."""

@@ -11,12 +11,12 @@ from sparkrules.binning.anchors import Resolution
 from sparkrules.binning.candidates import Candidates
 from sparkrules.binning.literals import IS_NULL, NOT_NULL
 from sparkrules.errors import InputError
-from sparkrules.learners.options import Options
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.rules import Rule
 from sparkrules.model.text.parsing import parse_conditions
 from sparkrules.model.text.schemas import schema_types
 from sparkrules.model.values import plain_text
+from sparkrules.options import Options
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
 from sparkrules.preparation.narrowing import narrowed
 from sparkrules.tables.frames import is_spark

@@ -13,7 +13,7 @@ from benchmarks.run import Run
 from benchmarks.tables import FEWEST_ROWS, LABEL
 from benchmarks.timing import fastest
 from sparkrules.binning.anchors import Resolution
-from sparkrules.learners.options import Options
+from sparkrules.options import Options
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
 from sparkrules.tables.frames import standardize
 

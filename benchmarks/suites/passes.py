@@ -2,8 +2,7 @@
 
 from benchmarks.report import Verdicts, at_most, paragraph
 from benchmarks.run import Run
-from sparkrules.counting.block import record_width
-from sparkrules.learners.ripper import GROWING
+from sparkrules.learners.ripper.class_rules import GROWING
 
 _CODE_BYTES = 2
 
@@ -11,7 +10,7 @@ _CODE_BYTES = 2
 def measure(run: Run) -> None:
     paragraph("Rules grown are new rules, and the replacements and revisions of the optimisation rounds.")
     table, verdicts = run.planted(10_000_000), Verdicts()
-    limit_mb = table.rows * _CODE_BYTES * record_width(table.columns, ()) / 10 / 2**20
+    limit_mb = table.rows * _CODE_BYTES * (table.columns + 1) / 10 / 2**20
     model, training, seconds = run.fit_in_spark(
         table, "ripper", max_rules=30, collect_limit_mb=limit_mb, trace=True
     )

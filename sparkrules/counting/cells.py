@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,9 @@ import pyarrow as pa
 from sparkrules.binning.binning import Layout
 from sparkrules.compiled import compiled
 from sparkrules.counting.block import Block
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 SCHEMA = "cell binary"
 _CELL_BYTES = 2_048
@@ -74,6 +78,14 @@ class CellFormat:
     @property
     def _words(self) -> int:
         return int(self._fields[-1, _WORD]) + 1 + len(self.extras)
+
+
+class CellTable(NamedTuple):
+    frame: DataFrame
+    format: CellFormat
+    rows: int
+    """With every copy counted."""
+    partitions: int
 
 
 def bytes_of(values: pa.Array) -> np.ndarray:

@@ -9,6 +9,7 @@ from numba.cpython.unsafe import numbers
 
 from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.kernel import HEADER, ROW, WEIGHT, next_literal
+from sparkrules.counting.rows import ListCounts
 
 CHUNK = 4_096
 """Picks that are tested together, few enough for their rows to stay in the processor's cache."""
@@ -81,14 +82,12 @@ def keep_unmatched(codes: np.ndarray, picks: np.ndarray, tests: ListTests) -> in
 
 
 @compiled
-def count_list(
-    codes: np.ndarray, picks: np.ndarray, tests: ListTests, covered: np.ndarray, decided: np.ndarray
-) -> np.ndarray:
-    """Adds to `covered` and `decided`. Returns each pick's first rule, or the number of rules."""
+def count_list(codes: np.ndarray, picks: np.ndarray, tests: ListTests, counts: ListCounts) -> np.ndarray:
+    """Adds to `counts`. Returns each pick's first rule, or the number of rules."""
     first = np.empty(len(picks), np.int32)
     for top in range(0, len(picks), CHUNK):
         chunk = picks[top : top + CHUNK]
-        count_matches(codes, chunk, misses(codes, chunk, tests)[0], covered, decided, first[top:])
+        count_matches(codes, chunk, misses(codes, chunk, tests)[0], counts, first[top:])
     return first
 
 
@@ -97,11 +96,11 @@ def count_matches(
     codes: np.ndarray,
     picks: np.ndarray,
     once: np.ndarray,
-    covered: np.ndarray,
-    decided: np.ndarray,
+    counts: ListCounts,
     first: np.ndarray,
 ) -> np.ndarray:
     """`count_list` from the picks' misses. Fills `first`, and returns their second rules."""
+    covered, decided = counts
     rules = len(covered)
     second, meeting = np.empty(len(picks), np.int32), np.empty(len(picks), np.uint32)
     for i in range(len(picks)):

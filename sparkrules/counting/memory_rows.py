@@ -31,6 +31,13 @@ class MemoryRows(Rows):
         block = self._block if len(self) == len(self._block) else self._block.take(self._picks[:, ROW])
         return replace(block, weights=self._picks[:, WEIGHT].copy())
 
+    def divided(self, parts: int) -> list[MemoryRows]:
+        return list(map(self._picking, np.array_split(self._picks, parts)))
+
+    def joined(self, others: Sequence[MemoryRows]) -> MemoryRows:
+        """With other selections of the same block."""
+        return self._picking(np.concatenate([rows._picks for rows in (self, *others)]))
+
     def covered_by(self, rule: Conjunction) -> MemoryRows:
         return self._picking(kernel.covered_by(self._block.codes, self._picks, pack([rule])))
 
@@ -77,11 +84,15 @@ class MemoryRows(Rows):
         default, *by_class = as_list or AsList(NO_DEFAULT, np.arange(self._layout.classes), np.empty(0))
         judging = Judging(np.array([*labels, default]), *by_class)
         out, counts = empty_histograms(self._layout, rules), self._no_counts(rules)
-        add_near_misses(self._block.codes, self._picks, self._tests(rules), judging, out, *counts)
+        add_near_misses(self._block.codes, self._picks, self._tests(rules), judging, out, counts)
         return NearMisses(out.counts, *counts)
 
     def sample(
-        self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = (), sizes: np.ndarray | None = None
+        self,
+        quotas: np.ndarray,
+        salt: int,
+        rules: Sequence[Conjunction] = (),
+        sizes: np.ndarray | None = None,
     ) -> Sample:
         return self.sample_under(1.0, quotas, salt, rules)
 
@@ -100,7 +111,8 @@ class MemoryRows(Rows):
 
     def _tests(self, rules: Sequence[Conjunction]) -> ListTests:
         offsets = self._layout.offsets
-        return ListTests(*failures(pack(rules), len(rules), offsets), offsets)
+        failed, tested = failures(pack(rules), len(rules), offsets)
+        return ListTests(failed, tested, offsets)
 
     def _no_counts(self, rules: Sequence[Conjunction]) -> ListCounts:
         shapes = ((size, self._layout.classes) for size in (len(rules), len(rules) + 1))
@@ -109,4 +121,4 @@ class MemoryRows(Rows):
     def _match(self, rules: Sequence[Conjunction]) -> tuple[ListCounts, np.ndarray]:
         """The counts, and each row's first rule."""
         counts = self._no_counts(rules)
-        return counts, count_list(self._block.codes, self._picks, self._tests(rules), *counts)
+        return counts, count_list(self._block.codes, self._picks, self._tests(rules), counts)

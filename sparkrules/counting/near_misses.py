@@ -11,13 +11,18 @@ from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import Conjunction
 from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.kernel import ROW, WEIGHT
-from sparkrules.counting.list_kernel import CHUNK, ONE, ListTests, count_matches, misses
+from sparkrules.counting.list_kernel import CHUNK, ONE, ListTests, count_matches, misses, trailing_zeros
+from sparkrules.counting.rows import ListCounts
 
 GAINED, SPARE, LOST, HOPELESS = range(4)
 """A row's outcome under a rule: of its class and otherwise wrong, or otherwise right too;
 of another class and otherwise right, or otherwise wrong too."""
 NO_DEFAULT = -1
 """In place of the default's class where each rule stands alone."""
+_OUTCOME = 2
+"""An entry's place after those of a pick."""
+_PADDING = 32
+"""Keeps the rules' lists off each other's cache lines."""
 
 
 class Judging(NamedTuple):
@@ -66,75 +71,96 @@ def add_near_misses(
     tests: ListTests,
     judging: Judging,
     out: Histograms,
-    covered: np.ndarray,
-    decided: np.ndarray,
+    counts: ListCounts,
 ) -> None:
-    """Also adds to `covered` and `decided`, as `count_list` does."""
-    rules, first, near = len(covered), np.empty(CHUNK, np.int32), np.empty(CHUNK, np.uint32)
+    """Also adds to `counts`. Goes rule by rule, which leaves the processor few branches to guess."""
+    rules, is_list = len(out.starts), judging.labels[-1] != NO_DEFAULT
+    first, listed = np.empty(CHUNK, np.int32), np.empty((64, CHUNK + _PADDING), np.uint16)
     for top in range(0, len(picks), CHUNK):
         chunk = picks[top : top + CHUNK]
         once, twice = misses(codes, chunk, tests)
-        second = count_matches(codes, chunk, once, covered, decided, first)
-        for i in range(len(chunk) if judging.labels[-1] == NO_DEFAULT else 0):
+        second = count_matches(codes, chunk, once, counts, first)
+        for i in range(0 if is_list else len(chunk)):
             first[i] = second[i] = rules
-        for rule in range(rules):
-            far, bit, count = twice[rule // 64], ONE << np.uint64(rule % 64), np.uint64(0)
-            for i in range(len(chunk)):
-                near[count] = i
-                count += np.uint64((far[i] & bit == 0) & (first[i] >= rule))
-            entries = _entries(codes, chunk, near[: np.int64(count)], first, second, rule, judging)
-            _add_entries(codes, entries, near, once[rule // 64], tests, rule, out)
+        for word in range(len(once)):
+            for is_covered in range(1 + is_list):
+                near = ~once[word] if is_covered else once[word] & ~twice[word]
+                lengths = _list_by_rule(near, first, 64 * word, rules, listed)
+                for place in np.flatnonzero(lengths):
+                    rule = 64 * word + place
+                    entries = _entries(
+                        codes, chunk, listed[place, : lengths[place]], first, second, rule, judging
+                    )
+                    if is_covered:
+                        _add_on_every_column(codes, entries, tests.offsets, rule, out)
+                    else:
+                        _add_on_missed_column(codes, entries, tests, rule, out)
+
+
+@subroutine
+def _list_by_rule(
+    near: np.ndarray, first: np.ndarray, lowest: int, rules: int, listed: np.ndarray
+) -> np.ndarray:
+    """Lists each pick under those of one word's `near` rules that it reaches. Returns the lists' lengths."""
+    lengths = np.zeros(64, np.int64)
+    for i in range(len(near)):
+        reached = min(min(first[i] + 1, rules) - lowest, 64)
+        bits = near[i] & (~np.uint64(0) >> np.uint64(64 - reached)) if reached > 0 else np.uint64(0)
+        while bits:
+            place = trailing_zeros(bits)
+            listed[place, np.uint64(lengths[place])] = i
+            lengths[place] += 1
+            bits &= bits - ONE
+    return lengths
 
 
 @subroutine
 def _entries(
     codes: np.ndarray,
     picks: np.ndarray,
-    near: np.ndarray,
+    listed: np.ndarray,
     first: np.ndarray,
     second: np.ndarray,
     rule: int,
     judging: Judging,
 ) -> np.ndarray:
-    """The row, weight and outcome of each near pick. "Otherwise" is what the list does without the rule."""
+    """Each listed pick, with its outcome. "Otherwise" is what the list does without the rule."""
     labels, counts_as, factors = judging
-    entries = np.empty((len(near), 3), np.int64)
-    for k in range(len(near)):
-        i = near[k]
+    entries = np.empty((len(listed), 3), np.int64)
+    for k in range(len(listed)):
+        i = listed[k]
         row, weight = picks[i, ROW], picks[i, WEIGHT]
         label = codes[np.uint64(row), -1]
-        is_own, taker = labels[rule] == counts_as[label], (first[i], second[i])[np.int64(first[i] == rule)]
-        otherwise = labels[np.uint32(taker)] == counts_as[label]
-        entries[k, 0], entries[k, 1] = row, np.int64(weight * factors[label]) if len(factors) else weight
-        entries[k, 2] = 2 * (not is_own) + (otherwise == is_own)
+        taker = second[i] if first[i] == rule else first[i]
+        is_own, otherwise = labels[rule] == counts_as[label], labels[np.uint32(taker)] == counts_as[label]
+        entries[k, ROW], entries[k, _OUTCOME] = row, LOST * (not is_own) + (otherwise == is_own)
+        entries[k, WEIGHT] = np.int64(weight * factors[label]) if len(factors) else weight
     return entries
 
 
 @subroutine
-def _add_entries(
-    codes: np.ndarray,
-    entries: np.ndarray,
-    near: np.ndarray,
-    once: np.ndarray,
-    tests: ListTests,
-    rule: int,
-    out: Histograms,
+def _add_on_missed_column(
+    codes: np.ndarray, entries: np.ndarray, tests: ListTests, rule: int, out: Histograms
 ) -> None:
-    """A row that misses one column counts on that column. One that misses none counts on all."""
-    counts, coarse, failed, bit = out.counts, out.coarse, tests.failed[rule // 64], ONE << np.uint64(rule % 64)
-    inside, count = np.empty(len(entries), np.uint32), np.uint64(0)
-    for k in range(len(entries)):
-        inside[count] = k
-        count += np.uint64(once[near[k]] & bit == 0)
-    for column in range(out.is_tested.shape[1]):
+    counts, failed, place = out.counts, tests.failed[rule // 64], np.uint64(rule % 64)
+    bins = np.zeros(len(entries), np.uint64)
+    for column in np.flatnonzero(out.is_tested[rule]):
         start, offset = np.uint64(out.starts[rule, column]), np.uint64(tests.offsets[column])
-        if out.is_tested[rule, column]:
-            for k in range(len(entries)):
-                code = codes[np.uint64(entries[k, 0]), column]
-                belongs = (failed[offset + code] | ~once[near[k]]) & bit != 0
-                counts[start + code * np.uint64(belongs), np.uint64(entries[k, 2])] += entries[k, 1] * belongs
-        else:
-            for j in range(np.int64(count)):
-                k = inside[j]
-                code = coarse[offset + codes[np.uint64(entries[k, 0]), column]]
-                counts[start + np.uint64(code), np.uint64(entries[k, 2])] += entries[k, 1]
+        for k in range(len(entries)):
+            code = codes[np.uint64(entries[k, ROW]), np.uint64(column)]
+            bins[k] += (start + code) * (failed[offset + code] >> place & ONE)
+    for k in range(len(entries)):
+        counts[bins[k], np.uint64(entries[k, _OUTCOME])] += entries[k, WEIGHT]
+
+
+@subroutine
+def _add_on_every_column(
+    codes: np.ndarray, entries: np.ndarray, offsets: np.ndarray, rule: int, out: Histograms
+) -> None:
+    for column in range(len(offsets) - 1):
+        counts, coarse = out.counts[out.starts[rule, column] :], out.coarse[offsets[column] :]
+        is_fine = out.is_tested[rule, column]
+        for k in range(len(entries)):
+            code = codes[np.uint64(entries[k, ROW]), column]
+            at = np.uint64(code if is_fine else coarse[code])
+            counts[at, np.uint64(entries[k, _OUTCOME])] += entries[k, WEIGHT]

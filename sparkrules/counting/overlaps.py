@@ -25,7 +25,7 @@ class Overlaps(NamedTuple):
 
     def meeting(self, rule: int) -> np.ndarray:
         """The positions of the entries that a rule covers."""
-        return np.flatnonzero(self.keys[:, rule // 64] & np.uint64(1 << rule % 64))
+        return np.flatnonzero(self.keys[:, rule // 64] & np.uint64(1 << rule % 64) != 0)
 
     def unshared(self, rules: int, target: int) -> np.ndarray:
         """The weight that one rule alone covers, by `[rule, target or rest]`."""

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.block import Block
-from sparkrules.counting.overlaps import Overlaps
+
+if TYPE_CHECKING:
+    from sparkrules.counting.overlaps import Overlaps
 
 GROW, PRUNE = 0, 1
 """The sides of a split: two thirds and one third of the rows."""
@@ -89,12 +91,17 @@ class Rows(ABC):
     ) -> NearMisses:
         """Scores every change to one column of any rule.
 
-        In a list, a row counts for a rule only if no earlier one takes it. Otherwise each rule stands alone.
+        In a list, a row counts for a rule only if no earlier one takes it. Otherwise each rule stands alone,
+        and its histograms leave out the rows that it covers.
         """
 
     @abstractmethod
     def sample(
-        self, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction] = (), sizes: np.ndarray | None = None
+        self,
+        quotas: np.ndarray,
+        salt: int,
+        rules: Sequence[Conjunction] = (),
+        sizes: np.ndarray | None = None,
     ) -> Sample:
         """At most `quotas[class, covered by any rule]` distinct rows, each with all its copies.
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from sparkrules.counting.divided_rows import Merge
 from sparkrules.errors import InputError
 from sparkrules.progress import Progress
 
@@ -20,13 +21,13 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 Batches = Iterator[pa.RecordBatch]
-Merge = Callable[[Any, Any], Any]
 _ANSWER = "answer binary, size long"
 _FAN_IN = 32
 
 
 class SparkJobs:
-    def __init__(self, scratch_dir: str | None, progress: Progress) -> None:
+    def __init__(self, collect_limit_mb: float, scratch_dir: str | None, progress: Progress) -> None:
+        self.limit_bytes = collect_limit_mb * 2**20
         self.passes = 0
         self.rows_fetched = 0
         self._scratch_dir, self._progress = scratch_dir, progress

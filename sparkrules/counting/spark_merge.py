@@ -5,29 +5,26 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from sparkrules.counting.block import Block
-from sparkrules.counting.cells import SCHEMA, CellFormat
+from sparkrules.counting.cells import SCHEMA, CellFormat, CellTable
 from sparkrules.counting.spark_jobs import Batches
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
 
 _PARTITION_BYTES = 64 * 2**20
 
 
-def merge_copies(frame: DataFrame, cells: CellFormat, rows: int) -> tuple[DataFrame, CellFormat, int]:
-    """Each distinct row once, by a shuffle of whole cells. Also the new format and number of partitions."""
+def merge_copies(table: CellTable) -> CellTable:
+    """Each distinct row once, by a shuffle of whole cells."""
+    frame, cells, rows, _ = table
     merged = replace(cells, extras=("copies", *cells.extras))
     partitions = max(math.ceil(rows * merged.row_bytes / _PARTITION_BYTES), 2)
     # Spark hashes the bucket numbers, so several per partition keep the partitions even.
     bucketed = frame.mapInArrow(partial(_bucket, cells, merged, 8 * partitions), f"{SCHEMA}, bucket int")
     shuffled = bucketed.repartition(partitions, "bucket").select("cell")
-    return shuffled.mapInArrow(partial(_merge_partition, merged), SCHEMA), merged, partitions
+    return CellTable(shuffled.mapInArrow(partial(_merge_partition, merged), SCHEMA), merged, rows, partitions)
 
 
 def _bucket(source: CellFormat, target: CellFormat, buckets: int, batches: Batches) -> Batches:

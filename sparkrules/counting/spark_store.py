@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -11,23 +11,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparkrules.counting.block import Block
-from sparkrules.counting.cells import SCHEMA, CellFormat
+from sparkrules.counting.cells import SCHEMA, CellFormat, CellTable
+from sparkrules.counting.divided_rows import Merge, Step
 from sparkrules.counting.kernel import sum_of_codes
 from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.spark_jobs import Batches, Merge, SparkJobs
-from sparkrules.errors import InputError
+from sparkrules.counting.spark_jobs import Batches, SparkJobs
+from sparkrules.errors import TABLE_CHANGED, InputError
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-Step = Callable[[MemoryRows], Any]
 Selection = tuple[Step, ...]
 """The calls that lead from all rows to some of them."""
 
-TABLE_CHANGED = (
-    "The table changed between passes. Train on a snapshot, or write the DataFrame out first "
-    "if it is random or reads a table that is being written."
-)
 _PROBE_BYTES = 2 * 2**20
 _DERIVED_FRAMES = 2
 
@@ -41,20 +37,11 @@ class _Cells:
 
 
 class SparkStore:
-    def __init__(
-        self,
-        frame: DataFrame,
-        cells: CellFormat,
-        rows: int,
-        partitions: int,
-        jobs: SparkJobs,
-        limit_bytes: float,
-        keep: bool = True,
-    ) -> None:
-        self.format, self.jobs = cells, jobs
-        self.few_copies = True
-        """Until a sample shows otherwise."""
-        self._rows, self._partitions, self._limit_bytes = rows, partitions, limit_bytes
+    def __init__(self, table: CellTable, jobs: SparkJobs, *, keep: bool, few_copies: bool = False) -> None:
+        frame, self.format, self._rows, self._partitions = table
+        self.jobs = jobs
+        self.few_copies = few_copies
+        """Whether most rows seem to be distinct. It affects the time only."""
         kept = jobs.keep(frame) if keep else None
         self._can_keep = kept is not None
         self._root = _Cells(frame if kept is None else kept)
@@ -76,9 +63,9 @@ class SparkStore:
         return result
 
     def fits_on_driver(self, selection: Selection) -> bool:
-        if not self._limit_bytes:
+        if not self.jobs.limit_bytes:
             return False
-        return self._estimate(selection) * self.format.row_bytes <= self._limit_bytes
+        return self._estimate(selection) * self.format.row_bytes <= self.jobs.limit_bytes
 
     def fetch(self, selection: Selection, stride: int = 1) -> MemoryRows:
         blocks = self.ask(selection, partial(_every_nth, stride), list.__add__, to_driver=self._partitions)
@@ -88,9 +75,8 @@ class SparkStore:
 
     def eliminate(self, selection: Selection) -> None:
         """Derives a DataFrame of the selected rows, once they have halved. It is always one filter deep."""
-        if not self._can_keep or 2 * self._estimate(selection) > self._estimate(
-            self._nearest(selection).selection
-        ):
+        present = self._nearest(selection).selection
+        if not self._can_keep or 2 * self._estimate(selection) > self._estimate(present):
             return
         if len(self._derived) == _DERIVED_FRAMES:
             self.jobs.release(self._derived.pop(0).frame)

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from sparkrules.binning.anchors import Resolution
-from sparkrules.learners.options import Options
-from sparkrules.learners.rule_list import RuleList, commonest_class
+from sparkrules.learners.lists.rule_list import RuleList, commonest_class
 from sparkrules.learners.trace import Trace
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.rules import ClassCounts, Rule
 from sparkrules.model.training import Training
 from sparkrules.model.values import rounded
+from sparkrules.options import Options
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
 from sparkrules.tables.frames import is_spark
-from sparkrules.tables.types import type_of_arrow
+from sparkrules.tables.types import Value, type_of_arrow
 
 _CLASSES_NAMED = 5
 
@@ -44,6 +44,10 @@ class Learner(Options, ABC):
     @abstractmethod
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
         """The search, on a table of two or more classes."""
+
+    def given_classes(self) -> Iterable[Value]:
+        """The classes of rules that the model will hold beside those learned."""
+        return ()
 
     def record(self, df: Any) -> Training:
         """What is known of a fit before it starts."""
@@ -70,7 +74,7 @@ class Learner(Options, ABC):
             record,
             rows=int(table.tally.rows.sum()),
             columns={column.name: column.describe() for column in table.binning.columns},
-            notes=(*table.notes, *_notes_on_classes(table, found)),
+            notes=(*table.notes, *_notes_on_classes(table, found, self.given_classes())),
             spark_passes=table.jobs.passes,
             rows_fetched=table.jobs.rows_fetched,
             trace=tuple(trace.lines),
@@ -88,16 +92,12 @@ class Learner(Options, ABC):
         )
 
 
-def _notes_on_classes(table: BinnedTable, found: RuleList) -> list[str]:
+def _notes_on_classes(table: BinnedTable, found: RuleList, given: Iterable[Value]) -> list[str]:
     classes = table.tally.classes.to_pylist()
     if len(classes) == 1:
         return [f"Every row has the class {classes[0]!r}, so there is nothing to tell apart."]
     sought = range(len(classes)) if table.target is None else [table.target]
-    kept = getattr(getattr(table.options, "start_from", None), "rules", ())
-    predicted = {
-        *(classes[label] for label in (*found.labels, found.default)),
-        *(rule.label for rule in kept),
-    }
+    predicted = {*(classes[label] for label in (*found.labels, found.default)), *given}
     unpredicted = [repr(classes[label]) for label in sought if classes[label] not in predicted]
     if not unpredicted:
         return []

@@ -19,11 +19,11 @@ from pyspark.sql import functions as F
 
 import sparkrules
 from sparkrules.errors import InputError, suggestion
-from sparkrules.learners.options import LEARNERS
 from sparkrules.ml.inputs import Slot, indexed_values, is_vector, pipeline_leftovers, vector_slots, with_slots
 from sparkrules.ml.params import RuleParams
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.scoring.outputs import require_free
+from sparkrules.options import LEARNERS
 from sparkrules.tables.frames import require_columns, spark_column
 from sparkrules.tables.types import Value, is_number
 

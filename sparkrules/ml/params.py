@@ -20,8 +20,8 @@ from pyspark.ml.param.shared import (
 )
 
 from sparkrules.errors import InputError, suggestion
-from sparkrules.learners.options import ALGORITHMS
 from sparkrules.model.rule_model import RuleModel
+from sparkrules.options import ALGORITHMS
 
 Stage = TypeVar("Stage", bound="RuleParams")
 

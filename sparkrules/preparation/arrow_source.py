@@ -15,6 +15,7 @@ from sparkrules.binning.ordered import as_numbers
 from sparkrules.counting.block import Block
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.rows import Rows
+from sparkrules.counting.threaded_rows import on_all_cores
 from sparkrules.preparation.columns import Columns
 from sparkrules.preparation.raw_rows import RawRows
 from sparkrules.preparation.row_hash import row_hashes
@@ -55,7 +56,7 @@ class ArrowSource:
 
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
         block = whole_sample or self._rows.encode(binning, self.tally.scale, threads=True)
-        return MemoryRows(binning.layout, block.merged() if merged else block)
+        return on_all_cores(MemoryRows(binning.layout, block.merged() if merged else block))
 
     @cached_property
     def _rows(self) -> RawRows:

@@ -14,8 +14,8 @@ from sparkrules.binning.anchors import Resolution
 from sparkrules.binning.binning import Binning
 from sparkrules.counting.rows import Rows
 from sparkrules.counting.spark_jobs import SparkJobs
-from sparkrules.learners.options import Options
 from sparkrules.model.rules import OPS
+from sparkrules.options import Options
 from sparkrules.preparation.arrow_source import ArrowSource
 from sparkrules.preparation.bin_finding import Source, find_bins, sample_for_bins
 from sparkrules.preparation.columns import Columns, choose_columns
@@ -53,14 +53,6 @@ class BinnedTable:
         )
 
     @cached_property
-    def is_sought(self) -> np.ndarray:
-        """Per class, whether it is one that rules are mostly about: the target, or any but the commonest."""
-        classes = np.arange(len(self.tally.rows))
-        if self.target is not None:
-            return classes == self.target
-        return (classes != self.tally.rows.argmax()) | (len(classes) == 1)
-
-    @cached_property
     def unit(self) -> float:
         return evidence_unit(self.totals, self.tally.rows, self.target)
 
@@ -89,9 +81,9 @@ def binned_table(frame: Any, options: Options, resolution: Resolution, merged: b
     """`merged` brings copies of a row together, as splits need. Leaves nothing behind in Spark."""
     columns = choose_columns(frame, options)
     progress = Progress(options.progress)
-    with closing(SparkJobs(options.scratch_dir, progress)) as jobs:
+    with closing(SparkJobs(options.collect_limit_mb, options.scratch_dir, progress)) as jobs:
         progress.stage("reading the classes")
-        source = _open(frame, columns, jobs, options.collect_limit_mb * 2**20)
+        source = _open(frame, columns, jobs)
         tally = source.tally
         target = None if options.target is None else tally.position(options.target, "target")
 
@@ -108,12 +100,12 @@ def binned_table(frame: Any, options: Options, resolution: Resolution, merged: b
         yield BinnedTable(options, binning, rows, tally, target, notes, jobs, progress)
 
 
-def _open(frame: Any, columns: Columns, jobs: SparkJobs, limit_bytes: float) -> Source:
+def _open(frame: Any, columns: Columns, jobs: SparkJobs) -> Source:
     if is_spark(frame):
         from sparkrules.preparation.spark_source import SparkSource
 
         columns.check_types(spark_types(frame))
-        return SparkSource(frame, columns, jobs, limit_bytes).on_driver_if_small()
+        return SparkSource(frame, columns, jobs).on_driver_if_small()
     arrays = arrow_columns(frame, columns.all)
     columns.check_types({name: type_of_arrow(values.type) for name, values in arrays.items()})
     return ArrowSource(arrays, columns)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sparkrules.errors import InputError
-from sparkrules.learners.options import Options
+from sparkrules.options import Options
 from sparkrules.tables.frames import column_names, require_columns
 from sparkrules.tables.types import ColumnType, is_number, is_supported
 
@@ -40,8 +40,7 @@ class Columns:
 
 
 def choose_columns(frame: Any, options: Options) -> Columns:
-    group = getattr(options, "group", None)
-    roles = {"label": options.label, "weight": options.weight, "group": group}
+    roles = options.roles
     for role, name in roles.items():
         if name is not None:
             require_columns(frame, [name], f"{role} column")
@@ -59,4 +58,4 @@ def choose_columns(frame: Any, options: Options) -> Columns:
             f"{len(features):,} columns are over the limit of {MAX_COLUMNS:,}. Choose some with features."
         )
     require_columns(frame, features)
-    return Columns(features, options.label, options.weight, group)
+    return Columns(features, options.label, options.weight, roles.get("group"))

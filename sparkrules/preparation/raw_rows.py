@@ -12,8 +12,7 @@ from sparkrules.binning.binning import Binning
 from sparkrules.binning.categories import positions_in, without_negative_zero
 from sparkrules.binning.ordered import as_numbers
 from sparkrules.counting.block import Block
-from sparkrules.counting.spark_store import TABLE_CHANGED
-from sparkrules.errors import InputError
+from sparkrules.errors import TABLE_CHANGED, InputError
 from sparkrules.preparation.columns import Columns
 from sparkrules.preparation.tally import Tally
 

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from sparkrules.binning.binning import Binning
 from sparkrules.counting.block import Block
-from sparkrules.counting.cells import SCHEMA, CellFormat
+from sparkrules.counting.cells import SCHEMA, CellFormat, CellTable
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.rows import Rows
-from sparkrules.counting.spark_jobs import Batches, SparkJobs
+from sparkrules.counting.spark_jobs import SparkJobs
 from sparkrules.counting.spark_merge import merge_copies
 from sparkrules.counting.spark_rows import SparkRows
-from sparkrules.counting.spark_store import TABLE_CHANGED, SparkStore
-from sparkrules.errors import InputError
+from sparkrules.counting.spark_store import SparkStore
+from sparkrules.counting.threaded_rows import on_all_cores
+from sparkrules.errors import TABLE_CHANGED, InputError
 from sparkrules.preparation.arrow_source import ArrowSource
 from sparkrules.preparation.bundles import Bundles
 from sparkrules.preparation.columns import Columns
+from sparkrules.preparation.encoder import GROUP_SIZE, Encoder, by_name
 from sparkrules.preparation.raw_rows import RawRows
 from sparkrules.preparation.row_hash import row_hash_sql, row_hashes
 from sparkrules.preparation.tally import MAX_CLASSES, Tally, read_tally
@@ -37,12 +38,13 @@ _MOST_RAW_ROWS = 400_000
 """Whatever the limit, since the length of texts is not known before they are read."""
 _VALUES_PER_TASK = 8_000_000
 _FEWEST_TASKS = 8
-_BYTES_PER_ENCODING = 8 * 2**20
+_FEW_COPIES = 1.5
+"""Rows per distinct row."""
 
 
 class SparkSource:
-    def __init__(self, frame: DataFrame, columns: Columns, jobs: SparkJobs, limit_bytes: float) -> None:
-        self._columns, self._jobs, self._limit_bytes = columns, jobs, limit_bytes
+    def __init__(self, frame: DataFrame, columns: Columns, jobs: SparkJobs) -> None:
+        self._columns, self._jobs = columns, jobs
         types = spark_types(frame)
         # Plain names, since `mapInArrow` fails on a dot; plain strings, since a collation changes equality.
         self._alias = {name: f"c{position}" for position, name in enumerate(columns.all)}
@@ -51,7 +53,7 @@ class SparkSource:
         self._frame = frame.select(*selected).toDF(*self._types).selectExpr(*map(self._plain, columns.all))
         self._label = self._alias[columns.label]
         self._weight = "1D" if columns.weight is None else f"double({self._alias[columns.weight]})"
-        self._partitions = 1
+        self._partitions, self._few_copies = 1, True
 
     @cached_property
     def tally(self) -> Tally:
@@ -72,9 +74,9 @@ class SparkSource:
 
     def on_driver_if_small(self) -> SparkSource | ArrowSource:
         rows = self.tally.rows.sum()
-        if rows > _MOST_RAW_ROWS or rows * len(self._alias) * _RAW_VALUE_BYTES > self._limit_bytes:
+        if rows > _MOST_RAW_ROWS or rows * len(self._alias) * _RAW_VALUE_BYTES > self._jobs.limit_bytes:
             return self
-        source = ArrowSource(_by_name(self._fetch(self._usable), self._alias), self._columns)
+        source = ArrowSource(by_name(self._fetch(self._usable), self._alias), self._columns)
         if not np.array_equal(source.tally.rows, self.tally.rows):
             raise InputError(TABLE_CHANGED)
         source.tally = replace(source.tally, notes=self.tally.notes)
@@ -84,7 +86,7 @@ class SparkSource:
         table = self._fetch(self._usable)
         if table.num_rows != self.tally.rows.sum():
             raise InputError(TABLE_CHANGED)
-        return RawRows.of(_by_name(table, self._alias), self._columns, self.tally)
+        return RawRows.of(by_name(table, self._alias), self._columns, self.tally)
 
     def sample(self, cutoffs: np.ndarray, seed: int) -> RawRows:
         columns = replace(self._columns, weight=None, group=None)
@@ -101,33 +103,40 @@ class SparkSource:
         )
         chosen = self._usable.where(hashed <= F.expr(f"CASE {cases} END"))
         table = self._fetch(chosen.groupBy(*alias.values()).count())
-        return RawRows.of(_by_name(table, alias), columns, self.tally).merged(table["count"].to_numpy())
+        copies = table["count"].to_numpy()
+        # A table with many copies may be sampled several times, and never counts as one with few.
+        self._few_copies &= bool(copies.sum() < _FEW_COPIES * len(copies))
+        return RawRows.of(by_name(table, alias), columns, self.tally).merged(copies)
 
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
-        columns, rows = self._columns, int(self.tally.rows.sum())
-        frame = self._usable
-        extras: tuple[str, ...] = () if columns.weight is None else ("weights",)
-        if columns.group is not None:
-            group, extras = self._alias[columns.group], ("weights", "evidence")
-            # Rows without a group are spread out, or one task would get them all.
-            spread = F.when(F.isnull(group), F.xxhash64(*self._alias.values()))
-            size = F.count("*").over(Window.partitionBy(group, self._label, spread))
-            frame = frame.withColumn("group_size", F.when(F.isnull(group), 1).otherwise(size))
-        cells = CellFormat(binning.layout, extras)
-        bundles = Bundles(spark_types(frame))
-        encoder = partial(_encode, bundles, self._alias, columns, self.tally, binning, cells)
+        table = self._encoded(binning)
+        if table.rows * table.format.row_bytes <= self._jobs.limit_bytes:
+            fetched = SparkStore(table, self._jobs, keep=False).fetch(())
+            return on_all_cores(
+                MemoryRows(binning.layout, fetched.to_block().merged()) if merged else fetched
+            )
+        table = merge_copies(table) if merged else table
+        return SparkRows(SparkStore(table, self._jobs, keep=True, few_copies=self._few_copies))
+
+    def _encoded(self, binning: Binning) -> CellTable:
+        columns, rows, frame = self._columns, int(self.tally.rows.sum()), self._usable
         # Every Python task has a fixed cost, paid again in each pass.
         most_tasks = max(_FEWEST_TASKS, math.ceil(rows * len(self._alias) / _VALUES_PER_TASK))
-        frame = frame.selectExpr(*bundles.expressions()).coalesce(most_tasks).mapInArrow(encoder, SCHEMA)
-        partitions = most_tasks if columns.group is not None else min(self._partitions, most_tasks)
-        if rows * cells.row_bytes <= self._limit_bytes:
-            fetched = SparkStore(
-                frame, cells, rows, partitions, self._jobs, self._limit_bytes, keep=False
-            ).fetch(())
-            return MemoryRows(binning.layout, fetched.to_block().merged()) if merged else fetched
-        if merged:
-            frame, cells, partitions = merge_copies(frame, cells, rows)
-        return SparkRows(SparkStore(frame, cells, rows, partitions, self._jobs, self._limit_bytes))
+        partitions = min(self._partitions, most_tasks)
+        extras: tuple[str, ...] = () if columns.weight is None else ("weights",)
+        if columns.group is not None:
+            frame = frame.withColumn(GROUP_SIZE, self._group_size(self._alias[columns.group]))
+            extras, partitions = ("weights", "evidence"), most_tasks
+        bundles, cells = Bundles(spark_types(frame)), CellFormat(binning.layout, extras)
+        encoder = Encoder(bundles, self._alias, columns, self.tally, binning, cells)
+        frame = frame.selectExpr(*bundles.expressions()).coalesce(most_tasks)
+        return CellTable(frame.mapInArrow(encoder.encode, SCHEMA), cells, rows, partitions)
+
+    def _group_size(self, group: str) -> Column:
+        # Rows without a group are spread out, or one task would get them all.
+        spread = F.when(F.isnull(group), F.xxhash64(*self._alias.values()))
+        size = F.count("*").over(Window.partitionBy(group, self._label, spread))
+        return F.when(F.isnull(group), 1).otherwise(size)
 
     @cached_property
     def _usable(self) -> DataFrame:
@@ -149,35 +158,3 @@ class SparkSource:
     def _collect(self, frame: DataFrame) -> pa.Table:
         with self._jobs.one_pass():
             return collect_arrow(frame)
-
-
-def _by_name(table: pa.Table | dict[str, pa.Array], alias: dict[str, str]) -> dict[str, pa.Array]:
-    return {name: standardize(table[short]) for name, short in alias.items()}
-
-
-def _encode(
-    bundles: Bundles,
-    alias: dict[str, str],
-    columns: Columns,
-    tally: Tally,
-    binning: Binning,
-    cells: CellFormat,
-    batches: Batches,
-) -> Batches:
-    for table in map(bundles.unbundle, _regrouped(batches)):
-        rows = RawRows.of(_by_name(table, alias), columns, tally)
-        if columns.group is not None:
-            rows = replace(rows, group_sizes=table["group_size"].to_numpy())
-        yield from cells.write(rows.encode(binning, tally.scale))
-
-
-def _regrouped(batches: Batches) -> Iterator[pa.Table]:
-    """Spark's batches are too small to repay the calls made for each column."""
-    waiting: list[pa.RecordBatch] = []
-    for batch in batches:
-        waiting.append(batch)
-        if sum(part.nbytes for part in waiting) >= _BYTES_PER_ENCODING:
-            yield pa.Table.from_batches(waiting)
-            waiting = []
-    if any(part.num_rows for part in waiting):
-        yield pa.Table.from_batches(waiting)

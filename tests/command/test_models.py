@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from sparkrules import RuleModel
-from sparkrules.learners.options import ALGORITHMS
+from sparkrules.options import ALGORITHMS
 
 TRAIN = "train ~/orders.csv --label late --exclude id --model ~/model"
 EVALUATE = "evaluate ~/orders.csv --model ~/rules.txt"

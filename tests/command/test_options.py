@@ -8,7 +8,7 @@ import pytest
 
 import sparkrules
 from sparkrules.command.main import sparkrules as commands
-from sparkrules.learners.options import ALGORITHMS, LEARNERS
+from sparkrules.options import ALGORITHMS, LEARNERS
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,8 +7,8 @@ from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, NOT_IN, NOT_NULL, literal, simplify
 from sparkrules.counting.block import Block
 from sparkrules.counting.hashing import first_copies
-from sparkrules.counting.near_misses import near_miss_starts
 from sparkrules.counting.memory_rows import MemoryRows
+from sparkrules.counting.near_misses import near_miss_starts
 from sparkrules.counting.rows import GROW, PRUNE, AsList
 from sparkrules.counting.sampling import merge_samples, share_out
 
@@ -76,7 +76,9 @@ def test_a_list_is_counted_alone_as_first_match_and_unshared(table):
     assert covered.tolist() == [table.by_class(met) for met in table.met]
     assert decided.tolist() == [table.by_class(first == rule) for rule in range(len(table.rules) + 1)]
     unshared = np.array([table.by_class(met & (table.met.sum(axis=0) == 1)) for met in table.met])
-    assert table.rows.count_overlaps(table.rules).unshared(len(table.rules), 0).tolist() == [[p, a + b] for p, a, b in unshared]
+    assert table.rows.count_overlaps(table.rules).unshared(len(table.rules), 0).tolist() == [
+        [p, a + b] for p, a, b in unshared
+    ]
 
 
 def test_elimination_removes_the_covered_rows_or_one_class_of_them(table):
@@ -100,6 +102,19 @@ def test_a_split_divides_copies_two_to_one(table, copies):
     growing, pruning = (sum(totals(merged.side(3, side))) for side in (GROW, PRUNE))
     assert growing + pruning == copies * len(table.codes)
     assert growing / (growing + pruning) == pytest.approx(2 / 3, abs=0.03)
+
+
+def test_a_rule_alone_counts_the_rows_that_each_column_keeps_out(table):
+    labels = np.arange(len(table.rules)) % CLASSES
+    histograms, covered, _ = table.rows.count_near_misses(table.rules, labels)
+    starts = near_miss_starts(LAYOUT, table.rules)
+    for position, rule in enumerate(table.rules):
+        assert covered[position].tolist() == table.by_class(table.met[position])
+        for column in range(COLUMNS):
+            kept_out = table.meets([test for test in rule if test.column != column]) & ~table.met[position]
+            by_class = table.by_class(kept_out)
+            own, _, _, rest = histograms[starts[position, column] : starts[position, column + 1]].sum(axis=0)
+            assert (own, own + rest) == (by_class[labels[position]], sum(by_class))
 
 
 def test_near_misses_give_the_gain_of_freeing_any_column(table):

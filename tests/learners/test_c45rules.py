@@ -12,8 +12,8 @@ from sparkrules.learners.c45rules.ranking import ranked
 from sparkrules.learners.c45rules.selection import cheapest_subset
 from sparkrules.learners.c45rules.simplification import pessimistic_error
 from sparkrules.learners.c45rules.tree import leaf_rules
-from sparkrules.learners.description_length import exception_bits, rule_bits
-from sparkrules.learners.parts.search import Found
+from sparkrules.learners.lists.description_length import exception_bits, rule_bits
+from sparkrules.learners.rules.found import Found
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import binned_table
 

@@ -7,10 +7,10 @@ from sparkrules.binning.anchors import Resolution
 from sparkrules.binning.candidates import Candidates
 from sparkrules.binning.literals import ABOVE, literal
 from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.learners.parts import batches
-from sparkrules.learners.parts.pruning import reduced_error
-from sparkrules.learners.parts.refinements import refinements
-from sparkrules.learners.parts.search import Found
+from sparkrules.learners.covering.pruning import reduced_error
+from sparkrules.learners.rules import batches
+from sparkrules.learners.rules.found import Found
+from sparkrules.learners.rules.refinements import refinements
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import binned_table
 

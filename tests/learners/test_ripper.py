@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from sparkrules import InputError, Ripper
-from sparkrules.learners.description_length import exception_bits, rule_bits
+from sparkrules.learners.lists.description_length import exception_bits, rule_bits
 from tests.learners.tables import accuracy, orders, texts
 
 

@@ -11,7 +11,7 @@ import click
 
 from sparkrules.command.options.kinds import Decorator, NamedValues, Names, flag, together
 from sparkrules.errors import InputError
-from sparkrules.learners.options import ALGORITHMS
+from sparkrules.options import ALGORITHMS
 
 
 class _Weights(NamedValues):

@@ -18,7 +18,7 @@ from sparkrules.command.reading.request import Needs
 from sparkrules.command.session import spark_session
 from sparkrules.command.writing.overlap import refuse_overlap
 from sparkrules.errors import InputError
-from sparkrules.learners.options import ALGORITHMS, LEARNERS
+from sparkrules.options import ALGORITHMS, LEARNERS
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

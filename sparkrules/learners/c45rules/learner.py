@@ -10,10 +10,10 @@ from sparkrules.learners.c45rules.ranking import ranked
 from sparkrules.learners.c45rules.selection import cheapest_subset
 from sparkrules.learners.c45rules.simplification import simplified
 from sparkrules.learners.c45rules.tree import leaf_rules
-from sparkrules.learners.options import C45Options
-from sparkrules.learners.parts import ordering
-from sparkrules.learners.rule_list import RuleList, tidy
+from sparkrules.learners.lists import ordering
+from sparkrules.learners.lists.rule_list import RuleList, tidy
 from sparkrules.learners.trace import Trace
+from sparkrules.options import C45Options
 from sparkrules.preparation.binned_table import BinnedTable
 
 

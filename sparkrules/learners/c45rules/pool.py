@@ -11,7 +11,7 @@ from sparkrules.counting.kernel import sums_by
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.rows import Rows
 from sparkrules.counting.sampling import share_out
-from sparkrules.learners.parts.search import Found
+from sparkrules.learners.rules.found import Found
 from sparkrules.learners.salts import salts
 from sparkrules.preparation.binned_table import BinnedTable
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from sparkrules.counting.kernel import sums_by
 from sparkrules.learners.c45rules.pool import Pool
-from sparkrules.learners.parts.ordering import note_max_rules
-from sparkrules.learners.rule_list import RuleList, commonest_class
+from sparkrules.learners.lists.ordering import note_max_rules
+from sparkrules.learners.lists.rule_list import RuleList, commonest_class
 from sparkrules.learners.trace import Trace
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sparkrules.compiled import compiled
 from sparkrules.counting.kernel import sums_by
 from sparkrules.learners.c45rules.pool import Pool
-from sparkrules.learners.description_length import exception_bits, rule_bits
+from sparkrules.learners.lists.description_length import exception_bits, rule_bits
 from sparkrules.learners.trace import Trace
 
 MOST_FOR_EVERY_SUBSET = 10

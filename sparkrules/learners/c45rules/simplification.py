@@ -7,9 +7,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sparkrules.learners.parts.search import Found
-from sparkrules.learners.parts.significance import is_evident
-from sparkrules.learners.parts.widenings import Widenings, generalise
+from sparkrules.learners.rules.found import Found
+from sparkrules.learners.rules.significance import is_evident
+from sparkrules.learners.rules.widenings import Widenings, generalise
 from sparkrules.learners.trace import Trace
 from sparkrules.measures import Numbers
 from sparkrules.preparation.binned_table import BinnedTable

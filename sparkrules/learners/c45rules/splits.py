@@ -24,7 +24,7 @@ from sparkrules.binning.literals import (
     literal,
 )
 from sparkrules.compiled import compiled
-from sparkrules.learners.parts.refinements import COLUMN, OP, bins_of, literal_at, refinements
+from sparkrules.learners.rules.refinements import COLUMN, OP, bins_of, literal_at, refinements
 from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 from sparkrules.preparation.binned_table import BinnedTable
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.learners.c45rules.splits import Node, Split, Splitter, is_allowed
-from sparkrules.learners.parts.batches import batches
-from sparkrules.learners.parts.refinements import plain
-from sparkrules.learners.parts.search import Found
+from sparkrules.learners.rules.batches import batches
+from sparkrules.learners.rules.found import Found
+from sparkrules.learners.rules.refinements import plain
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +10,12 @@ from sparkrules.binning.anchors import Resolution
 from sparkrules.learners.base import Learner
 from sparkrules.learners.compact.continuing import continue_from
 from sparkrules.learners.compact.fitting import Fit
-from sparkrules.learners.options import CompactOptions
-from sparkrules.learners.rule_list import RuleList
+from sparkrules.learners.lists.rule_list import RuleList
 from sparkrules.learners.trace import Trace
 from sparkrules.model.rule_model import RuleModel
+from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.tables.types import Value
 
 _TUNING_PASSES = 12
 """With up to five passes to prepare the table, two samples and a last count, that makes 20."""
@@ -35,6 +37,9 @@ class CompactRules(CompactOptions, Learner):
             return Learner.fit(replace(self, **changed), rest)
 
         return continue_from(self.start_from, df, self, fit_the_rest, self.record(df))
+
+    def given_classes(self) -> Iterable[Value]:
+        return () if self.start_from is None else [rule.label for rule in self.start_from.rules]
 
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
         other_passes = (

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from sparkrules.errors import InputError
-from sparkrules.learners.options import CompactOptions
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.training import Training
+from sparkrules.options import CompactOptions
 from sparkrules.preparation.columns import choose_columns
 from sparkrules.preparation.narrowing import narrowed
 from sparkrules.preparation.tally import class_position

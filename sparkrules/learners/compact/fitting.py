@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparkrules.learners.best_literal import goal
 from sparkrules.learners.compact.draft import Draft
 from sparkrules.learners.compact.objective import caution, class_weights, make_objective
 from sparkrules.learners.compact.operating_point import OperatingPoint
 from sparkrules.learners.compact.proposal import MOST_RULES, Search, Task
 from sparkrules.learners.compact.refinement import Refiner
 from sparkrules.learners.compact.weighted_sample import WeightedSample, draw
-from sparkrules.learners.options import CompactOptions
-from sparkrules.learners.rule_list import RuleList, commonest_class, is_likeliest, tidy
+from sparkrules.learners.lists.rule_list import RuleList, commonest_class, is_likeliest, tidy
+from sparkrules.learners.lists.tuning import Measured
+from sparkrules.learners.rules.best_literal import goal
 from sparkrules.learners.salts import salts
 from sparkrules.learners.trace import Trace
-from sparkrules.learners.tuning import Measured
+from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import BinnedTable
 
 _TOO_COARSE = 4
@@ -104,7 +104,7 @@ class Fit:
         measured = refiner.measure(found)
         weights = measured.counts.decided.sum(axis=0) * objective.factors / objective.unit
         refiner.costs = caution(price) * objective.costs(
-            refiner.errors(measured), (weights * np.where(table.is_sought, 1, price)).sum()
+            refiner.errors(measured), (weights * np.where(objective.is_sought, 1, price)).sum()
         )
         return refiner, measured
 

@@ -19,12 +19,12 @@ from sparkrules.learners.compact.draft import (
     total_cost,
 )
 from sparkrules.learners.compact.one_rule import drop_literal, grow, polish, widen_to
-from sparkrules.learners.literal_rows import COLUMN, meets
+from sparkrules.learners.rules.best_literal import LEAST_GAIN
+from sparkrules.learners.rules.literal_rows import COLUMN, meets
 
 # Of 100 moves, those under each number mend a row, polish a rule or weaken one. The rest delete rules.
 _MEND, _POLISH, _WEAKEN = 30, 40, 60
 _ANY, _NEW = np.int64(-1), np.int64(1)
-_TIE = 1e-6
 
 
 @compiled
@@ -62,9 +62,9 @@ def improve(
         tolerance = (
             -np.log((random_below(space.state, 1_000) + 1) / 1_000) * heat * (end - space.state[WORK]) / work
         )
-        if cost <= current_cost + max(tolerance, 0.0) + _TIE:
+        if cost <= current_cost + max(tolerance, 0.0) + LEAST_GAIN:
             current, trial, current_cost = trial, current, cost
-            if cost < best_cost - _TIE:
+            if cost < best_cost - LEAST_GAIN:
                 best_cost = cost
                 copy_draft(current, best)
 
@@ -99,7 +99,7 @@ def _break_and_repair(space: Space, draft: Draft, before: Draft) -> None:
         if row < 0:
             break
         _mend(space, draft, row, 0.0)
-        failures += total_cost(space, draft) > cost - _TIE
+        failures += total_cost(space, draft) > cost - LEAST_GAIN
 
 
 @subroutine
@@ -144,7 +144,7 @@ def _place(space: Space, draft: Draft, rule: np.ndarray, position: int, needed: 
     if rule[-1, LENGTH] == 0:
         return False
     position, worth = polish(space, draft, rule, position)
-    if worth <= needed + _TIE:
+    if worth <= needed + LEAST_GAIN:
         return False
     _polish_in_place(space, draft, insert(space, draft, rule, position))
     return True

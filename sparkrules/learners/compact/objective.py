@@ -36,6 +36,14 @@ class Objective:
         return bool((self.factors == 1).all())
 
     @cached_property
+    def is_sought(self) -> np.ndarray:
+        """Per class, whether it is one that rules are mostly about: the target, or any but the commonest."""
+        classes = np.arange(len(self.table.tally.rows))
+        if self.table.target is not None:
+            return classes == self.table.target
+        return (classes != self.table.tally.rows.argmax()) | (len(classes) == 1)
+
+    @cached_property
     def literal_bits(self) -> np.ndarray:
         """Per column, the bits that name one of its literals."""
         binning = self.table.binning

@@ -10,7 +10,6 @@ import numpy as np
 
 from sparkrules.compiled import subroutine
 from sparkrules.counting.kernel import add_row
-from sparkrules.learners.best_literal import MIN_WEIGHT, best_literal
 from sparkrules.learners.compact.draft import (
     LABEL,
     LENGTH,
@@ -24,13 +23,13 @@ from sparkrules.learners.compact.draft import (
     random_below,
     rule_cost,
 )
-from sparkrules.learners.literal_rows import COLUMN, LITERAL_WIDTH, cost_of, meets
+from sparkrules.learners.rules.best_literal import LEAST_GAIN, MIN_WEIGHT, best_literal
+from sparkrules.learners.rules.literal_rows import COLUMN, LITERAL_WIDTH, cost_of, meets
 
 GROWING, POLISHING = range(2)
 _ROWS_PER_GROWING_STEP = 1_000
 _POLISHING_STEPS = 12
 _WORK_PER_BIN = 4
-_TIE = 1e-6
 
 
 @subroutine
@@ -189,7 +188,7 @@ def _best_step(
     worth = (p - n) / space.unit - cost if p + n >= goal[MIN_WEIGHT] else -cost
     if not may_change:
         return worth, False
-    best, best_place, is_drop = worth + _TIE, -1, False
+    best, best_place, is_drop = worth + LEAST_GAIN, -1, False
     found, best_found = np.empty(LITERAL_WIDTH, np.int64), np.empty(LITERAL_WIDTH, np.int64)
     no_seed = codes[0, :0]
     for place in range(min(length + 1, len(rule) - 1)):

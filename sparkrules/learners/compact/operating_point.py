@@ -14,11 +14,11 @@ import numpy as np
 
 from sparkrules.counting.near_misses import GAINED, HOPELESS, LOST, SPARE
 from sparkrules.counting.rows import ListCounts
-from sparkrules.learners.best_literal import FLOOR, MAX_WEIGHT, PRICE, UNIT
 from sparkrules.learners.compact.refinement import Refiner
-from sparkrules.learners.options import CompactOptions
-from sparkrules.learners.rule_list import RuleList
-from sparkrules.learners.tuning import Change, Measured, changed
+from sparkrules.learners.lists.rule_list import RuleList
+from sparkrules.learners.lists.tuning import Change, Measured, changed
+from sparkrules.learners.rules.best_literal import FLOOR, MAX_WEIGHT, PRICE, UNIT
+from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import SHARE_TOLERANCE, BinnedTable
 
 _HIGHEST_PRICE = 100.0

@@ -11,7 +11,6 @@ import numpy as np
 from sparkrules.binning.binning import transposed
 from sparkrules.binning.literals import simplify
 from sparkrules.compiled import map_in_threads
-from sparkrules.learners.best_literal import goal
 from sparkrules.learners.compact.draft import (
     ERRORS,
     LENGTH,
@@ -25,8 +24,9 @@ from sparkrules.learners.compact.draft import (
 from sparkrules.learners.compact.local_search import cover_class, improve, polish_all
 from sparkrules.learners.compact.objective import caution
 from sparkrules.learners.compact.weighted_sample import WeightedSample
-from sparkrules.learners.literal_rows import as_literal
-from sparkrules.learners.rule_list import RuleList
+from sparkrules.learners.lists.rule_list import RuleList
+from sparkrules.learners.rules.best_literal import goal
+from sparkrules.learners.rules.literal_rows import as_literal
 
 MOST_RULES, MOST_CONDITIONS = 1_000, 12
 _UNIT = 2.0**20

@@ -6,11 +6,19 @@ import numpy as np
 
 from sparkrules.binning.literals import ABOVE, AT_MOST, simplify
 from sparkrules.counting.near_misses import GAINED, LOST, SPARE
-from sparkrules.learners.best_literal import PRICE, UNIT
-from sparkrules.learners.changes import DROPPED, best_addition, covered_outcomes, present_score
 from sparkrules.learners.compact.proposal import MOST_CONDITIONS
-from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, LITERAL_WIDTH, OP, as_literal, as_rows
-from sparkrules.learners.tuning import Change, Measured, Replacements, Tuner, replacing
+from sparkrules.learners.lists.tuning import Change, Measured, Replacements, Tuner, replacing
+from sparkrules.learners.rules.best_literal import PRICE, UNIT
+from sparkrules.learners.rules.changes import DROPPED, best_addition, covered_outcomes, present_score
+from sparkrules.learners.rules.literal_rows import (
+    CODES,
+    COLUMN,
+    COUNT,
+    LITERAL_WIDTH,
+    OP,
+    as_literal,
+    as_rows,
+)
 
 _SMALL_MOVES = 0.5
 

@@ -16,7 +16,7 @@ from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.rows import ListCounts
 from sparkrules.counting.sampling import share_out
 from sparkrules.learners.compact.objective import Objective
-from sparkrules.learners.rule_list import RuleList
+from sparkrules.learners.lists.rule_list import RuleList
 
 _USUAL_ROWS, _MOST_VALUES = 100_000, 30_000_000
 _SPARE_BITS = 1
@@ -48,7 +48,7 @@ class WeightedSample:
     @cached_property
     def unit(self) -> float:
         """A sampled row is one piece of evidence, however many it stands for."""
-        sought = self.objective.table.is_sought[self.labels]
+        sought = self.objective.is_sought[self.labels]
         inflation = np.average(self.inflation[sought], weights=self.weights[sought]) if sought.any() else 1.0
         return self.objective.unit * float(inflation)
 
@@ -62,7 +62,7 @@ class WeightedSample:
     @cached_property
     def coarseness(self) -> float:
         """How many times more rows a negative stands for than a positive, where they are sampled best."""
-        negatives = self.inflation[~self.objective.table.is_sought[self.labels]]
+        negatives = self.inflation[~self.objective.is_sought[self.labels]]
         return float(negatives.min() / self.unit * self.objective.unit) if len(negatives) else 1.0
 
     def rows_uncovered_and_covered(self, rules: Sequence[Conjunction]) -> tuple[np.ndarray, np.ndarray]:

@@ -17,12 +17,14 @@ from sparkrules.binning.literals import (
     ROUNDNESS_SHIFT,
 )
 from sparkrules.compiled import compiled, inlined, subroutine
-from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, OP
+from sparkrules.learners.rules.literal_rows import CODES, COLUMN, COUNT, OP
 
 # A goal is a row of floats that `goal` fills.
 FOIL, UNIT, PRICE, MIN_POSITIVES, MIN_WEIGHT, MAX_WEIGHT, FLOOR = range(7)
 
 NO_SEED = np.empty(0, np.uint16)
+LEAST_GAIN = 1e-6
+"""In units of evidence: what a change must gain, lest rounding alone bring it about."""
 _TIE = 1e-9
 
 

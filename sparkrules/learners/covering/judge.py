@@ -9,7 +9,7 @@ import numpy as np
 
 from sparkrules import measures
 from sparkrules.errors import InputError
-from sparkrules.learners.parts.significance import Sides, critical_value, is_evident
+from sparkrules.learners.rules.significance import Sides, critical_value, is_evident
 from sparkrules.measures import MEASURES, Coverage, Measure
 from sparkrules.preparation.binned_table import BinnedTable
 

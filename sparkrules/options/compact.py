@@ -8,7 +8,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from sparkrules.errors import InputError
-from sparkrules.learners.options.common import Options, option
+from sparkrules.options.common import Options, option
 
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
@@ -41,3 +41,7 @@ class CompactOptions(Options):
             self.check_choice("class_weight", ["balanced"], self.class_weight)
         if self.start_from is not None and not hasattr(self.start_from, "rules"):
             raise InputError("The option start_from takes a model, from RuleModel.load or RuleModel.parse.")
+
+    @property
+    def roles(self) -> dict[str, str | None]:
+        return super().roles | {"group": self.group}

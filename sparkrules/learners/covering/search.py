@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.rows import Rows
+from sparkrules.learners.rules.found import Found
 
 ATTEMPTS = 3
-
-
-class Found(NamedTuple):
-    """A rule, and what it covers of the rows it was found on."""
-
-    rule: Conjunction
-    label: int
-    p: int
-    n: int
 
 
 class Search(Protocol):

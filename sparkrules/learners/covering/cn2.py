@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from sparkrules.learners.base import Learner
-from sparkrules.learners.options import CN2Options
-from sparkrules.learners.parts import ordering
-from sparkrules.learners.parts.elimination import cover
-from sparkrules.learners.parts.judge import Judge, measure_named
-from sparkrules.learners.parts.search import Found
-from sparkrules.learners.parts.top_down import TopDown
-from sparkrules.learners.rule_list import RuleList, tidy
+from sparkrules.learners.covering.elimination import cover
+from sparkrules.learners.covering.judge import Judge, measure_named
+from sparkrules.learners.covering.top_down import TopDown
+from sparkrules.learners.lists import ordering
+from sparkrules.learners.lists.rule_list import RuleList, tidy
+from sparkrules.learners.rules.found import Found
 from sparkrules.learners.trace import Trace
 from sparkrules.model.rule_model import RuleModel
+from sparkrules.options import CN2Options
 from sparkrules.preparation.binned_table import BinnedTable
 
 

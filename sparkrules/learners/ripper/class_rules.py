@@ -1,26 +1,19 @@
-"""RIPPER (Cohen, 1995): grow a rule on two thirds of the rows, prune it on the rest, and repeat."""
+"""RIPPER for one class: grow a rule on two thirds of the rows, prune it on the rest, and repeat."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sparkrules import measures
-from sparkrules.binning.literals import Conjunction, simplify
+from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.rows import GROW, PRUNE, Rows
-from sparkrules.learners.base import Learner
-from sparkrules.learners.best_literal import NO_SEED, best_literal, goal
-from sparkrules.learners.description_length import exception_bits, rule_bits
-from sparkrules.learners.literal_rows import LITERAL_WIDTH, as_literal
-from sparkrules.learners.options import RipperOptions
-from sparkrules.learners.rule_list import RuleList, commonest_class, tidy
-from sparkrules.learners.salts import salts
+from sparkrules.learners.lists.description_length import exception_bits, rule_bits
+from sparkrules.learners.rules.best_literal import NO_SEED, best_literal, goal
+from sparkrules.learners.rules.literal_rows import LITERAL_WIDTH, as_literal
 from sparkrules.learners.trace import Trace
-from sparkrules.learners.tuning import tune_thresholds
 from sparkrules.preparation.binned_table import BinnedTable
 
 GROWING = "growing a rule"
@@ -31,64 +24,28 @@ FIRST_ATTEMPTS = 3
 """One unlucky split must not leave a small class without any rule."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ripper(RipperOptions, Learner):
-    """Learns each class's rules against the later classes, rarest first; the commonest is the default."""
-
-    algorithm = "ripper"
-
-    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        default = commonest_class(table)
-        by_size = [label for label in np.argsort(table.totals, kind="stable").tolist() if label != default]
-        order = by_size if table.target is None else [table.target]
-        rows, left, splits = table.rows, table.totals, salts(self.seed)
-        rules: list[Conjunction] = []
-        labels: list[int] = []
-        for position, label in enumerate(order):
-            trace.note(f"class {trace.class_name(label)}")
-            room = math.inf if self.max_rules is None else self.max_rules - len(rules)
-            share = table.totals[label] / (table.totals.sum() - table.totals[order[:position]].sum())
-            everything = Counts(int(left[label]), int(left.sum() - left[label]))
-            learner = ClassLearner(table, trace, splits, rows, label, everything, float(share), room)
-            found = learner.learn(self.optimizations)
-            rules, labels = rules + found, labels + [label] * len(found)
-            if found and position + 1 < len(order):
-                rows = rows.without(found)
-                left = rows.count_rules(()).decided[0]
-        if len(rules) == self.max_rules:
-            table.notes.append(f"The list is as long as max_rules={self.max_rules} allows.")
-        return tidy(
-            table, tune_thresholds(table, trace, RuleList(list(map(simplify, rules)), labels, default))
-        )
-
-
 class Counts(NamedTuple):
     p: int
     n: int
 
 
-class ClassLearner:
+class ClassTask(NamedTuple):
+    label: int
+    rows: Rows
+    """Those that earlier classes' rules leave."""
+    everything: Counts
+    share: float
+    """Of this class among itself and the later ones."""
+    room: float
+    """The most rules."""
+
+
+class ClassRules:
     """The rules of one class, while they are being learned."""
 
-    def __init__(
-        self,
-        table: BinnedTable,
-        trace: Trace,
-        splits: Iterator[int],
-        rows: Rows,
-        label: int,
-        everything: Counts,
-        share: float,
-        room: float,
-    ) -> None:
+    def __init__(self, table: BinnedTable, trace: Trace, splits: Iterator[int], task: ClassTask) -> None:
         self._table, self._trace, self._splits = table, trace, splits
-        self._rows, self._label, self._everything, self._share, self._room = (
-            rows,
-            label,
-            everything,
-            share,
-            room,
-        )
+        self._label, self._rows, self._everything, self._share, self._room = task
         self._possible = sum(column.possible_conditions for column in table.binning.columns)
         # Growing sees two thirds of the rows.
         least = table.min_weight * 2 / 3
@@ -195,6 +152,8 @@ class ClassLearner:
 
     def _delete_costly(self) -> None:
         """Last to first, deletes each rule whose removal does not lengthen the description."""
+        if not self._rules:
+            return
         overlaps = self._rows.count_overlaps(self._rules)
         unshared = overlaps.unshared(len(self._rules), self._label)
         for position in reversed(range(len(self._rules))):

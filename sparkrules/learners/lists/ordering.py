@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sparkrules.learners.parts.judge import merits
-from sparkrules.learners.parts.search import Found
-from sparkrules.learners.rule_list import RuleList, commonest_class
+from sparkrules.learners.lists.rule_list import RuleList, best_default, commonest_class
+from sparkrules.learners.lists.tuning import tune_thresholds
+from sparkrules.learners.rules.found import Found
 from sparkrules.learners.trace import Trace
-from sparkrules.learners.tuning import tune_thresholds
-from sparkrules.measures import Coverage, Measure
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.preparation.binned_table import BinnedTable
 
@@ -41,13 +39,6 @@ def note_max_rules(table: BinnedTable) -> None:
     table.notes.append(f"The list is as long as max_rules={table.options.max_rules} allows.")
 
 
-def best_first(table: BinnedTable, found: RuleList, measure: Measure) -> RuleList:
-    """By what each rule covers alone."""
-    covered = found.counted(table).covered / table.unit
-    scores = merits(measure, Coverage(covered, table.totals / table.unit, np.array(found.labels, int)))
-    return found.take(np.argsort(-scores, kind="stable"))
-
-
 def tuned(table: BinnedTable, trace: Trace, found: RuleList) -> RuleList:
     """Tuning holds all rules' histograms at once, so a very long list stays as it is."""
     fits = len(found.rules) * int(table.binning.layout.offsets[-1]) <= _MOST_BINS_TUNED
@@ -57,9 +48,7 @@ def tuned(table: BinnedTable, trace: Trace, found: RuleList) -> RuleList:
 def as_voters(table: BinnedTable, found: RuleList) -> RuleList:
     """Every rule stays. The default is the commonest class among the rows that none covers."""
     counts = found.counted(table)
-    uncovered = np.where(np.arange(len(table.totals)) == table.target, -1, counts.decided[-1])
-    default = found.default if uncovered[found.default] == uncovered.max() else int(uncovered.argmax())
-    return found._replace(default=default, counts=counts)
+    return found._replace(default=best_default(table, counts.decided[-1], found.default), counts=counts)
 
 
 def voting(model: RuleModel, conflicts: str, df: Any) -> RuleModel:

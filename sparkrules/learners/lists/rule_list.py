@@ -65,14 +65,17 @@ def tidy(
             counts = found.counts
             break
 
-    uncovered = counts.decided[-1] * class_weights * 1.0
-    if table.target is not None and len(uncovered) > 1:
-        uncovered[table.target] = -1
-    default = found.default if uncovered[found.default] == uncovered.max() else int(uncovered.argmax())
+    default = best_default(table, counts.decided[-1] * class_weights, found.default)
     length = len(found.rules)
     while length and not keep_default_rules and found.labels[length - 1] == default:
         length -= 1
     return found.head(length, counts)._replace(default=default)
+
+
+def best_default(table: BinnedTable, uncovered: np.ndarray, present: int) -> int:
+    """The heaviest class of the uncovered rows, other than the target. The present one wins a tie."""
+    weights = np.where(np.arange(len(uncovered)) == table.target, -1, uncovered)
+    return present if weights[present] == weights.max() else int(weights.argmax())
 
 
 def commonest_class(table: BinnedTable) -> int:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkrules.learners.parts.judge import Judge
-from sparkrules.learners.parts.search import Found, Search
+from sparkrules.learners.covering.judge import Judge
+from sparkrules.learners.covering.search import Search
+from sparkrules.learners.rules.found import Found
 from sparkrules.learners.trace import Trace
 
 

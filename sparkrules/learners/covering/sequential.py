@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 
 from sparkrules.learners.base import Learner
-from sparkrules.learners.options import CoveringOptions
-from sparkrules.learners.parts import ordering
-from sparkrules.learners.parts.bottom_up import BottomUp
-from sparkrules.learners.parts.elimination import cover
-from sparkrules.learners.parts.exhaustive import Exhaustive
-from sparkrules.learners.parts.judge import Judge, measure_named
-from sparkrules.learners.parts.pruning import Pruned
-from sparkrules.learners.parts.search import Found, Retried, Search
-from sparkrules.learners.parts.top_down import TopDown
-from sparkrules.learners.rule_list import RuleList, is_likeliest, tidy
+from sparkrules.learners.covering.bottom_up import BottomUp
+from sparkrules.learners.covering.elimination import cover
+from sparkrules.learners.covering.exhaustive import Exhaustive
+from sparkrules.learners.covering.judge import Judge, measure_named, merits
+from sparkrules.learners.covering.pruning import Pruned
+from sparkrules.learners.covering.search import Retried, Search
+from sparkrules.learners.covering.top_down import TopDown
+from sparkrules.learners.lists import ordering
+from sparkrules.learners.lists.rule_list import RuleList, is_likeliest, tidy
+from sparkrules.learners.rules.found import Found
 from sparkrules.learners.salts import salts
 from sparkrules.learners.trace import Trace
+from sparkrules.measures import Coverage, Measure
 from sparkrules.model.rule_model import RuleModel
+from sparkrules.options import CoveringOptions
 from sparkrules.preparation.binned_table import BinnedTable
 
 
@@ -66,7 +68,7 @@ class SequentialCovering(CoveringOptions, Learner):
 
     def _settled(self, table: BinnedTable, trace: Trace, found: RuleList) -> RuleList:
         if self.order != "class":
-            found = ordering.best_first(table, found, measure_named(self.order))
+            found = _best_first(table, found, measure_named(self.order))
         if self.conflicts != "first":
             return ordering.as_voters(table, found)
         # Tuning seeks the fewest errors, which no other ratio asks for.
@@ -84,3 +86,10 @@ class SequentialCovering(CoveringOptions, Learner):
         if self.remove is None:
             return self.conflicts != "first" or self.search == "exhaustive"
         return self.remove == "positives"
+
+
+def _best_first(table: BinnedTable, found: RuleList, measure: Measure) -> RuleList:
+    """By what each rule covers alone."""
+    covered = found.counted(table).covered / table.unit
+    scores = merits(measure, Coverage(covered, table.totals / table.unit, np.array(found.labels, int)))
+    return found.take(np.argsort(-scores, kind="stable"))

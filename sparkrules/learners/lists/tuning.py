@@ -11,10 +11,10 @@ import numpy as np
 from sparkrules.binning.literals import Conjunction, simplify
 from sparkrules.counting.near_misses import near_miss_starts
 from sparkrules.counting.rows import AsList, ListCounts, Rows
-from sparkrules.learners.best_literal import PRICE, UNIT, goal
-from sparkrules.learners.changes import DROPPED, ROUNDING_SLACK, best_replacements
-from sparkrules.learners.literal_rows import COUNT, as_literal, as_rows
-from sparkrules.learners.rule_list import RuleList
+from sparkrules.learners.lists.rule_list import RuleList
+from sparkrules.learners.rules.best_literal import LEAST_GAIN, PRICE, UNIT, goal
+from sparkrules.learners.rules.changes import DROPPED, ROUNDING_SLACK, best_replacements
+from sparkrules.learners.rules.literal_rows import COUNT, as_literal, as_rows
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
 
@@ -66,8 +66,7 @@ class Tuner:
         while self.passes_left > spare_passes and changes and self._gain(changes) >= worth_a_pass:
             worth_a_pass = _NEGLIGIBLE_SHARE_OF_ERRORS * self.errors(measured)
             trial = self.measure(changed(measured.found, changes))
-            slack = ROUNDING_SLACK * sum(self.reading_cost(change.rule or ()) for change in changes)
-            if self.cost(trial) <= self.cost(measured) + slack * (self._gain(changes) < slack) + 1e-6:
+            if self.cost(trial) <= self.cost(measured) + self._allowed_loss(changes):
                 self._trace(changes, measured)
                 measured, changes = trial, self.changes(trial)
             else:
@@ -117,6 +116,11 @@ class Tuner:
         return Replacements(
             *best_replacements(measured.histograms, measured.starts, *rows, *space, aim, thresholds_only)
         )
+
+    def _allowed_loss(self, changes: Sequence[Change]) -> float:
+        """Changes that promise next to nothing are made for rounder thresholds, which are worth a little."""
+        slack = ROUNDING_SLACK * sum(self.reading_cost(change.rule or ()) for change in changes)
+        return LEAST_GAIN + (slack if self._gain(changes) < slack else 0.0)
 
     @staticmethod
     def _gain(changes: Sequence[Change]) -> float:

@@ -7,14 +7,21 @@ import numpy as np
 from sparkrules.binning.literals import ABOVE, ROUNDNESS_SHIFT
 from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.near_misses import GAINED, LOST
-from sparkrules.learners.best_literal import PRICE, UNIT, as_aim, best_literal, roundest_in_gap, score_of
-from sparkrules.learners.literal_rows import CODES, COLUMN, COUNT, OP, meets
+from sparkrules.learners.rules.best_literal import (
+    LEAST_GAIN,
+    PRICE,
+    UNIT,
+    as_aim,
+    best_literal,
+    roundest_in_gap,
+    score_of,
+)
+from sparkrules.learners.rules.literal_rows import CODES, COLUMN, COUNT, OP, meets
 
 DROPPED = -1
 """In place of a replacement's count of codes."""
 ROUNDING_SLACK = 0.25
 """The part of a condition's cost that a shorter threshold may lose."""
-_TIE = 1e-6
 
 
 @compiled
@@ -67,7 +74,9 @@ def _replace(
     p, n = _covered(counts, test)
     present = present_score(p, n, goal) - costs[0] * max(test[COUNT], 1)
     one_column, no_seed = np.array([0, len(counts)]), np.empty(0, np.uint16)
-    score, found, _ = best_literal(counts, one_column, flags, costs, goal, no_seed, present + _TIE, better)
+    score, found, _ = best_literal(
+        counts, one_column, flags, costs, goal, no_seed, present + LEAST_GAIN, better
+    )
     all_p, all_n = counts[:, 0].sum(), counts[:, 1].sum()
     without = score_of(all_p, all_n, 0.0, as_aim(goal), 0.0)
     if may_drop and without >= score:
@@ -78,7 +87,9 @@ def _replace(
         code = _roundest_above(counts, flags, better, goal, least) if costs[0] else better[CODES]
         better[CODES] = roundest_in_gap(outcomes, flags, better[OP], code)
         is_rounder = flags[better[CODES]] >> ROUNDNESS_SHIFT > flags[test[CODES]] >> ROUNDNESS_SHIFT
-        found = score - present > ROUNDING_SLACK * costs[0] + _TIE or (is_rounder and test[OP] == better[OP])
+        found = score - present > ROUNDING_SLACK * costs[0] + LEAST_GAIN or (
+            is_rounder and test[OP] == better[OP]
+        )
     if not found:
         return -1.0, 0
     new_p, new_n = _covered(counts, better)

@@ -10,10 +10,10 @@ import numpy as np
 from sparkrules.binning.candidates import Candidates
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, MISSING, NOT_IN, NOT_NULL, Conjunction
 from sparkrules.counting.rows import Rows
-from sparkrules.learners.parts.judge import Judge, Tallies, preference
-from sparkrules.learners.parts.refinements import plain
-from sparkrules.learners.parts.search import Found
-from sparkrules.learners.parts.widenings import widened
+from sparkrules.learners.covering.judge import Judge, Tallies, preference
+from sparkrules.learners.covering.widening import widened
+from sparkrules.learners.rules.found import Found
+from sparkrules.learners.rules.refinements import plain
 from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 
 LONGEST_START = 64

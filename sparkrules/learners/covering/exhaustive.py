@@ -11,11 +11,11 @@ from sparkrules.binning.candidates import Candidates
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, NOT_IN, NOT_NULL, Conjunction
 from sparkrules.counting.rows import Rows
 from sparkrules.errors import InputError
-from sparkrules.learners.options import CoveringOptions
-from sparkrules.learners.parts.batches import rules_per_pass
-from sparkrules.learners.parts.judge import Judge, Tallies
-from sparkrules.learners.parts.search import Found
+from sparkrules.learners.covering.judge import Judge, Tallies
+from sparkrules.learners.rules.batches import rules_per_pass
+from sparkrules.learners.rules.found import Found
 from sparkrules.learners.trace import Trace
+from sparkrules.options import CoveringOptions
 
 _MOST_PARENTS = 1024
 """In one pass. Each rule taken has the rest of its batch counted again."""

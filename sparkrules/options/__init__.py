@@ -1,8 +1,8 @@
 """Every learner's options, declared once. Free of numba, so that the command can list them quickly."""
 
-from sparkrules.learners.options.common import Options
-from sparkrules.learners.options.compact import CompactOptions
-from sparkrules.learners.options.textbook import C45Options, CN2Options, CoveringOptions, RipperOptions
+from sparkrules.options.common import Options
+from sparkrules.options.compact import CompactOptions
+from sparkrules.options.textbook import C45Options, CN2Options, CoveringOptions, RipperOptions
 
 ALGORITHMS: dict[str, type[Options]] = {
     "compact": CompactOptions,

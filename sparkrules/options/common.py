@@ -62,6 +62,11 @@ class Options:
         self.check_number("min_coverage", low=0, optional=True)
         self.check_number("collect_limit_mb", low=0)
 
+    @property
+    def roles(self) -> dict[str, str | None]:
+        """The columns that rules may not test because they serve the fit, by option."""
+        return {"label": self.label, "weight": self.weight}
+
     def read_names(self, *options: str) -> None:
         """Names as text: pandas also names columns by number."""
         for name in options:

@@ -10,11 +10,11 @@ import numpy as np
 from sparkrules import measures
 from sparkrules.binning.literals import ABOVE, Conjunction
 from sparkrules.counting.rows import Rows
-from sparkrules.learners.parts.batches import batches
-from sparkrules.learners.parts.judge import Judge, Tallies, preference
-from sparkrules.learners.parts.refinements import COLUMN, OP, PARENT, bins_of, literal_at, plain, refinements
-from sparkrules.learners.parts.search import Found
-from sparkrules.learners.parts.widenings import widened
+from sparkrules.learners.covering.judge import Judge, Tallies, preference
+from sparkrules.learners.covering.widening import widened
+from sparkrules.learners.rules.batches import batches
+from sparkrules.learners.rules.found import Found
+from sparkrules.learners.rules.refinements import COLUMN, OP, PARENT, bins_of, literal_at, plain, refinements
 from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 
 

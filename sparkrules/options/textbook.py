@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sparkrules.errors import InputError
-from sparkrules.learners.options.common import Options, option
 from sparkrules.measures import MEASURES, Measure
+from sparkrules.options.common import Options, option
 
 SEARCHES = ("top-down", "bottom-up", "exhaustive")
 CONFLICTS = ("first", "vote", "weighted", "counts")

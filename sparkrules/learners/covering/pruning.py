@@ -9,9 +9,10 @@ import numpy as np
 
 from sparkrules import measures
 from sparkrules.counting.rows import GROW, PRUNE, Rows
-from sparkrules.learners.parts.judge import Judge
-from sparkrules.learners.parts.search import Found, Search
-from sparkrules.learners.parts.widenings import Widenings, generalise
+from sparkrules.learners.covering.judge import Judge
+from sparkrules.learners.covering.search import Search
+from sparkrules.learners.rules.found import Found
+from sparkrules.learners.rules.widenings import Widenings, generalise
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
 

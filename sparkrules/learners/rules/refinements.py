@@ -18,7 +18,7 @@ from sparkrules.binning.literals import (
     simplify,
 )
 from sparkrules.compiled import compiled
-from sparkrules.learners.best_literal import roundest_in_gap
+from sparkrules.learners.rules.best_literal import roundest_in_gap
 
 PARENT, COLUMN, OP, CODE = range(4)
 

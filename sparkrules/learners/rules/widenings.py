@@ -12,11 +12,10 @@ from sparkrules.binning.literals import ABOVE, AT_MOST
 from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.near_misses import GAINED, HOPELESS, near_miss_starts
 from sparkrules.counting.rows import Rows
-from sparkrules.learners.literal_rows import CODES, COLUMN, OP, as_rows, meets
-from sparkrules.learners.parts.batches import batches
-from sparkrules.learners.parts.judge import Judge
-from sparkrules.learners.parts.refinements import literal_at
-from sparkrules.learners.parts.search import Found
+from sparkrules.learners.rules.batches import batches
+from sparkrules.learners.rules.found import Found
+from sparkrules.learners.rules.literal_rows import CODES, COLUMN, OP, as_rows, meets
+from sparkrules.learners.rules.refinements import literal_at
 
 _DROPPED = -1
 """In place of a new threshold."""
@@ -34,23 +33,6 @@ class Widenings(NamedTuple):
 
 Choice = Callable[[Widenings], tuple[np.ndarray, Sequence[np.ndarray]]]
 """Which steps are allowed, and keys to sort them by: the lowest is best, and the first key counts most."""
-
-
-def widened(rows: Rows, judge: Judge, rules: Sequence[Found], prior: np.ndarray) -> list[Found]:
-    """Drops or widens conditions while the rule stays acceptable, and gets better or not evidently worse.
-
-    `judge` and `prior` are of the rules' one class.
-    """
-
-    def choose(steps: Widenings) -> tuple[np.ndarray, list[np.ndarray]]:
-        after, before = judge.tallies(steps.after), judge.tallies(steps.before)
-        scores, margin = judge.scores(after, prior), after.p - after.n
-        is_no_loss = ~judge.is_worth(before, after.sides) & (margin >= before.p - before.n)
-        is_better = scores > judge.scores(before, prior)
-        keys = [~is_better, np.where(is_better, -scores, 0), -margin, ~steps.is_drop]
-        return judge.is_accurate(after) & (is_better | is_no_loss), keys
-
-    return generalise(judge.table.binning, rows, rules, choose, thresholds=True)
 
 
 def generalise(
