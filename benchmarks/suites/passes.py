@@ -2,7 +2,7 @@
 
 from benchmarks.report import Verdicts, at_most, paragraph
 from benchmarks.run import Run
-from sparkrules.learners.ripper.class_rules import GROWING
+from sparkrules.learners.ripper.growing import GROWING
 
 _CODE_BYTES = 2
 

@@ -58,7 +58,10 @@ class Rows(ABC):
 
     @abstractmethod
     def side(self, salt: int, side: int) -> Rows:
-        """One side of the random split that `salt` names. Needs merged rows, or copies stay together."""
+        """One side of the random split that `salt` names. Needs merged rows, or copies stay together.
+
+        Eliminate before taking a side, not after: Spark does not store the parts of a divided row.
+        """
 
     @abstractmethod
     def by_evidence(self) -> Rows:

@@ -111,10 +111,9 @@ class SparkSource:
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
         table = self._encoded(binning)
         if table.rows * table.format.row_bytes <= self._jobs.limit_bytes:
-            fetched = SparkStore(table, self._jobs, keep=False).fetch(())
-            return on_all_cores(
-                MemoryRows(binning.layout, fetched.to_block().merged()) if merged else fetched
-            )
+            if whole_sample is None or self._columns.group is not None:  # The sample lacks the groups' sizes.
+                whole_sample = SparkStore(table, self._jobs, keep=False).fetch(()).to_block()
+            return on_all_cores(MemoryRows(binning.layout, whole_sample.merged() if merged else whole_sample))
         table = merge_copies(table) if merged else table
         return SparkRows(SparkStore(table, self._jobs, keep=True, few_copies=self._few_copies))
 

@@ -108,14 +108,14 @@ def test_a_table_that_changes_between_passes_is_refused(spark):
 
 
 def test_an_interrupted_fit_leaves_nothing_cached(spark, table, monkeypatch):
-    from sparkrules.learners.ripper import class_rules
+    from sparkrules.learners.ripper import growing
 
     def interrupt(*_):
         assert spark.sparkContext._jsc.getPersistentRDDs()
         raise KeyboardInterrupt
 
     spark.catalog.clearCache()
-    monkeypatch.setattr(class_rules, "best_literal", interrupt)
+    monkeypatch.setattr(growing, "best_literal", interrupt)
     with pytest.raises(KeyboardInterrupt):
         Ripper(**SMALL, collect_limit_mb=0).fit(table)
     assert not spark.sparkContext._jsc.getPersistentRDDs()

@@ -5,21 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from sparkrules import measures
 from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.rows import GROW, PRUNE, Rows
 from sparkrules.learners.lists.description_length import exception_bits, rule_bits
-from sparkrules.learners.rules.best_literal import NO_SEED, best_literal, goal
-from sparkrules.learners.rules.literal_rows import LITERAL_WIDTH, as_literal
+from sparkrules.learners.ripper.growing import MIN_POSITIVES, Grower
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
 
-GROWING = "growing a rule"
-"""The trace has this line for each new rule, replacement and revision."""
 SPARE_BITS = 64
-MIN_POSITIVES = 2
 FIRST_ATTEMPTS = 3
 """One unlucky split must not leave a small class without any rule."""
 
@@ -47,14 +40,11 @@ class ClassRules:
         self._table, self._trace, self._splits = table, trace, splits
         self._label, self._rows, self._everything, self._share, self._room = task
         self._possible = sum(column.possible_conditions for column in table.binning.columns)
-        # Growing sees two thirds of the rows.
-        least = table.min_weight * 2 / 3
-        self._goal = goal(table.unit, foil=True, min_positives=MIN_POSITIVES * table.unit, min_weight=least)
         self._rules: list[Conjunction] = []
         self._covered = Counts(0, 0)
 
     def learn(self, optimizations: int) -> list[Conjunction]:
-        self._cover(self._rows)
+        self._cover(self._new_grower())
         for _ in range(optimizations if self._rules else 0):
             self._cover(self._optimize())
             self._delete_costly()
@@ -62,7 +52,10 @@ class ClassRules:
             self._delete_costly()
         return self._rules
 
-    def _cover(self, left: Rows) -> None:
+    def _new_grower(self) -> Grower:
+        return Grower(self._table, self._trace, self._label, self._rows, self._splits)
+
+    def _cover(self, grower: Grower) -> None:
         """Adds rules for the positives among the rows that are left."""
         lowest, failures = self._bits(self._rules, self._covered), 0
         while failures < (1 if self._rules else FIRST_ATTEMPTS) and len(self._rules) < self._room:
@@ -71,45 +64,28 @@ class ClassRules:
             self._table.progress.stage(
                 f"growing rule {len(self._rules) + 1} for {self._trace.class_name(self._label)}"
             )
-            rule, (p, n) = self._grow_and_prune(left)
+            rule, (p, n) = self._grow_and_prune(grower)
             covered = Counts(self._covered.p + p, self._covered.n + n)
             bits = self._bits([*self._rules, rule], covered)
             if p <= n or p + n < self._table.min_weight or bits > lowest + SPARE_BITS:
                 self._trace.rule("rejected", rule, p, n, bits)
                 failures += 1
+                grower.split_again()
                 continue
             self._trace.rule("added, and its rows removed", rule, p, n, bits)
             self._rules.append(rule)
-            failures = 0
-            self._covered, lowest, left = covered, min(lowest, bits), left.without([rule])
+            self._covered, lowest, failures = covered, min(lowest, bits), 0
+            grower.remove(rule)
 
-    def _grow_and_prune(self, left: Rows) -> tuple[Conjunction, Counts]:
-        salt = next(self._splits)
-        grown = self._grow(left.side(salt, GROW), ())
+    def _grow_and_prune(self, grower: Grower) -> tuple[Conjunction, Counts]:
+        grown = grower.grown()
         if not grown:
             return (), Counts(0, 0)
-        prefixes = left.count_prefixes([grown], self._label, salt)[0].tolist()
+        prefixes = grower.left.count_prefixes([grown], self._label, grower.salt)[0].tolist()
         # Orders rules as (p - n) / (p + n) does; the added rows keep it defined where nothing is covered.
         unit = self._table.unit
         values = [(p + unit) / (p + n + 2 * unit) for _, (p, n) in prefixes]
         return self._pruned(grown, prefixes, values)
-
-    def _grow(self, rows: Rows, rule: Conjunction) -> Conjunction:
-        self._trace.note(GROWING)
-        binning, found = self._table.binning, np.empty(LITERAL_WIDTH, np.int64)
-        scan = binning.layout.offsets, binning.flags, binning.value_bits, self._goal, NO_SEED, 0.0, found
-        pending, negatives = rule, 1
-        while negatives and len(rule) != self._table.options.max_conditions:
-            rows = rows.covered_by(pending) if pending else rows
-            histogram = rows.count_literals(target=self._label)[0]
-            gain, positives, negatives = best_literal(histogram, *scan)
-            if not positives:
-                break
-            pending = (as_literal(found),)
-            rule += pending
-            if self._trace:
-                self._trace_step(histogram, rule, Counts(positives, negatives), gain)
-        return rule
 
     def _pruned(self, grown: Conjunction, prefixes: list, values: list[float]) -> tuple[Conjunction, Counts]:
         """The prefix of highest value, the shortest of equals, and all that it covers."""
@@ -118,27 +94,23 @@ class ClassRules:
             self._trace.rule("  pruned away", grown[length:], *prefixes[length - 1][PRUNE])
         return grown[:length], _both_sides(prefixes[length - 1])
 
-    def _optimize(self) -> Rows:
-        """Sets each rule against a replacement and a revision. Returns the rows that stay uncovered."""
-        left = self._rows
+    def _optimize(self) -> Grower:
+        """Sets each rule against a replacement and a revision. The grower is left with the uncovered rows."""
+        grower = self._new_grower()
         for position, rule in enumerate(self._rules):
             self._table.progress.stage(
                 f"revising rule {position + 1} for {self._trace.class_name(self._label)}"
             )
-            salt = next(self._splits)
-            growing = left.side(salt, GROW)
-            variants = [self._grow(growing, rule), self._grow(growing, ()) or rule]
-            counts = left.count_prefixes(
-                variants, self._label, salt, unless=self._rules[position + 1 :]
-            ).tolist()
+            variants, later = [grower.grown(rule), grower.grown() or rule], self._rules[position + 1 :]
+            counts = grower.left.count_prefixes(variants, self._label, grower.salt, unless=later).tolist()
             choices = [(rule, _both_sides(counts[0][len(rule) - 1]))]
             for variant, prefixes in zip(variants, counts, strict=True):
                 choices.append(
                     self._pruned(variant, prefixes, [p - n for _, (p, n) in prefixes[: len(variant)]])
                 )
             self._keep_cheapest(position, choices)
-            left = left.without([self._rules[position]])
-        return left
+            grower.remove(self._rules[position])
+        return grower
 
     def _keep_cheapest(self, position: int, choices: list[tuple[Conjunction, Counts]]) -> None:
         """Each choice comes with the rows that only it covers. The first is the present rule."""
@@ -173,16 +145,6 @@ class ClassRules:
         return theory + exception_bits(
             inside / unit, outside / unit, covered.n / unit, missed / unit, self._share
         )
-
-    def _trace_step(self, histogram: np.ndarray, rule: Conjunction, counts: Counts, gain: float) -> None:
-        unit, before = self._table.unit, histogram[: self._table.binning.layout.offsets[1]].sum(axis=0)
-        self._trace.candidates(
-            histogram,
-            lambda covered: measures.merit(
-                measures.foil_gain, measures.Coverage(covered / unit, before / unit, 0)
-            ),
-        )
-        self._trace.rule("  grown to", rule, *counts, gain)
 
 
 def _both_sides(prefix: list[list[int]]) -> Counts:
