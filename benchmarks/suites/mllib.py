@@ -1,17 +1,18 @@
 """Fitting and scoring 10 million planted rows from Parquet, against MLlib's tree and a bare scan."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from pyspark.sql import DataFrame
-
+from benchmarks.learners import make_learner
 from benchmarks.peers.mllib import fit_tree
 from benchmarks.report import Verdicts, at_least, at_most, paragraph
 from benchmarks.run import Run, write_nowhere
-from benchmarks.timing import fastest, timed
+from benchmarks.timing import timed
 
 _ROWS = 10_000_000
 _SCORED_RULES = 50
+_TURNS = 3
+_OURS, _TREE = "CompactRules", "MLlib's tree with its indexers"
 
 
 def measure(run: Run) -> None:
@@ -20,26 +21,37 @@ def measure(run: Run) -> None:
         "output to `noop`: for MLlib, the prediction and the probability."
     )
     table, verdicts = run.planted(_ROWS), Verdicts()
-    frame, small = run.read(table), run.read(run.warm_up_table)
-    ours = run.fit_in_spark(table).seconds
-    verdicts.judge("CompactRules: seconds", ours)
-    fit_tree(small)
-    tree, theirs = timed(lambda: fit_tree(frame))
-    verdicts.judge("MLlib's tree with its indexers: seconds", theirs)
-    verdicts.judge("CompactRules, times faster than MLlib", theirs / ours, at_least(3))
+    frame = run.read(table)
+    fits = {
+        _OURS: lambda: make_learner("compact").fit(run.read(table)),
+        _TREE: lambda: fit_tree(run.read(table)),
+    }
+    fitted, fit = _best_in_turns(fits, verdicts)
+    verdicts.judge("CompactRules, times faster than MLlib", fit[_TREE] / fit[_OURS], at_least(3))
 
-    def seconds(name: str, work: Callable[[DataFrame], object]) -> float:
-        work(small)
-        _, taken = fastest(partial(work, frame))
-        verdicts.judge(f"{name}: seconds", taken)
-        return taken
-
-    model = run.planted(_ROWS, rules=_SCORED_RULES).model().recount(small)
+    model = run.planted(_ROWS, rules=_SCORED_RULES).model().recount(run.read(run.warm_up_table))
     outputs = [*frame.columns, "prediction", "probability"]
-    scan = seconds("Scan", write_nowhere)
-    pipeline = seconds("MLlib's pipeline", lambda rows: write_nowhere(tree.transform(rows).select(outputs)))
-    transform = seconds("transform", lambda rows: write_nowhere(model.transform(rows)))
-    evaluate = seconds("evaluate", lambda rows: model.evaluate(rows).accuracy)
+    scoring = {
+        "Scan": lambda: write_nowhere(frame),
+        "MLlib's pipeline": lambda: write_nowhere(fitted[_TREE].transform(frame).select(outputs)),
+        "transform": lambda: write_nowhere(model.transform(frame)),
+        "evaluate": lambda: model.evaluate(frame).accuracy,
+    }
+    scan, pipeline, transform, evaluate = _best_in_turns(scoring, verdicts)[1].values()
     verdicts.judge("transform, times faster than MLlib's pipeline", pipeline / transform, at_least(2))
     verdicts.judge("transform / scan", transform / scan, at_most(1.5))
     verdicts.judge("evaluate / transform", evaluate / transform, at_most(2))
+
+
+def _best_in_turns(
+    work: Mapping[str, Callable[[], Any]], verdicts: Verdicts
+) -> tuple[dict[str, Any], dict[str, float]]:
+    """The JVM is still compiling during a first full run, and taking turns shares out the machine's noise."""
+    results, times = {}, {name: [] for name in work}
+    for _ in range(_TURNS):
+        for name, job in work.items():
+            results[name], seconds = timed(job)
+            times[name].append(seconds)
+    for name, taken in times.items():
+        verdicts.judge(f"{name}: seconds (of {', '.join(f'{each:.1f}' for each in taken)})", min(taken))
+    return results, {name: min(taken) for name, taken in times.items()}

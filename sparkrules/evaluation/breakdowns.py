@@ -48,15 +48,23 @@ def rule_table(model: RuleModel, counts: Tally) -> pd.DataFrame:
             values = measure(totals[""])
             column = f"{view}_{'precision' if name == 'accuracy' else name}"
             columns[column] = values if name == "coverage" else _if_labelled(counts, values)
-    columns["accuracy_added"] = _if_labelled(counts, _gain_over_default(model, counts) / table.sum())
+    found, spoiled = _against_default(model, counts)
+    columns["found"] = _if_labelled(counts, found)
+    columns["accuracy_added"] = _if_labelled(counts, (found - spoiled) / table.sum())
     return pd.DataFrame(columns)
 
 
-def _gain_over_default(model: RuleModel, counts: Tally) -> np.ndarray:
-    """By the class that rows were given, which in a vote by counts need not be their deciding rule's."""
+def _against_default(model: RuleModel, counts: Tally) -> list[np.ndarray]:
+    """By deciding rule, the rows it puts right that the default would not, and those it puts wrong.
+
+    By the class that rows were given, which in a vote by counts need not be their deciding rule's.
+    """
     cells = counts.each_row
-    gain = (cells["label"] == cells["predicted"]).astype(int) - (cells["label"] == model.rule_classes[-1])
-    return np.bincount(cells["decider"], gain * cells["weight"], minlength=len(model.rule_classes))
+    is_right, is_default = cells["label"] == cells["predicted"], cells["label"] == model.rule_classes[-1]
+    return [
+        np.bincount(cells["decider"], chosen * cells["weight"], minlength=len(model.rule_classes))
+        for chosen in (is_right & ~is_default, is_default & ~is_right)
+    ]
 
 
 def overlap_table(model: RuleModel, counts: Tally) -> pd.DataFrame:

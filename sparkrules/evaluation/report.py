@@ -52,9 +52,8 @@ def _curves(result: Evaluation) -> list[Curve]:
     others = result.total - of_default
     if others <= 0:
         return [accuracy, decided]
-    caught = rules["decided_correct"] * [rule.label != default for rule in result.model.rules]
     title = f"Rows found, of those that are not {_class_name(default)}"
-    return [accuracy, Curve(title, [0.0, *np.cumsum(caught) / others])]
+    return [accuracy, Curve(title, [0.0, *np.cumsum(rules["found"]) / others])]
 
 
 def _class_name(label: Value) -> str:

@@ -19,8 +19,9 @@ from sparkrules.tables.types import FLOATS, INTEGERS, ColumnType
 _FEWEST_COLUMNS = 3
 _MOST_COLUMNS = 50
 """Per bundle, so that Spark's generated methods stay small enough to be compiled."""
-ONE = np.uint64(1)
-_END, _NULL = 0xFF, 0xFE
+_ONE, _TWO = np.uint64(1), np.uint64(2)
+_END, _NULL = 0xFFF8, 0xFEF8
+"""Two bytes each, since one alone could be a letter in mislabelled Latin-1."""
 
 
 class Bundles:
@@ -55,7 +56,7 @@ class Bundles:
 
 
 def _joined_sql(names: list[str]) -> str:
-    end, null = (f"CAST(X'{byte:X}' AS STRING)" for byte in (_END, _NULL))
+    end, null = (f"CAST(X'{mark:X}' AS STRING)" for mark in (_END, _NULL))
     return f"CAST(concat_ws({end}, {', '.join(f'coalesce({name}, {null})' for name in names)}, '') AS BINARY)"
 
 
@@ -71,28 +72,36 @@ def _numbers_by_column(lists: pa.Array, columns: int) -> pa.Array:
 def _texts_by_column(joined: pa.Array, columns: int) -> pa.Array:
     """In the order of `_numbers_by_column`."""
     data = bytes_of(joined)
-    if np.count_nonzero(data == _END) != columns * len(joined):
-        raise InputError("A text column holds bytes that are not UTF-8. Decode it from its real encoding.")
-    offsets, texts, present = _regroup_texts(data, len(joined), columns)
+    starts = _text_starts(data)
+    if len(starts) != columns * len(joined) + 1:
+        raise InputError("A text column holds binary data that is not UTF-8. Exclude or decode it.")
+    offsets, texts, present = _regroup_texts(data, starts, columns)
     buffers = [_bitmap(present), pa.py_buffer(offsets), pa.py_buffer(texts)]
     return pa.Array.from_buffers(pa.string(), len(present), buffers)
 
 
 @compiled
-def _regroup_texts(data: np.ndarray, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    starts, count = np.zeros(rows * columns + 1, np.uint32), np.uint64(1)
+def _text_starts(data: np.ndarray) -> np.ndarray:
+    """Where each text starts, and where a further one would."""
+    starts, count, pair = np.empty(len(data) // 2 + 2, np.uint32), _ONE, 0
+    starts[0] = 0
     for at in range(len(data)):
-        starts[count] = at + 1
-        count += np.uint64(data[at] == _END)
+        starts[count], pair = at + 1, pair << 8 & 0xFF00 | data[at]
+        count += np.uint64(pair == _END)
+    return starts[: np.int64(count)]
+
+
+@compiled
+def _regroup_texts(data: np.ndarray, starts: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
     offsets, texts = np.zeros(len(starts), np.int32), np.empty(len(data), np.uint8)
-    present, place, size = np.empty(rows * columns, np.bool_), np.uint64(0), np.uint64(0)
+    present, place, size = np.empty(len(starts) - 1, np.bool_), np.uint64(0), np.uint64(0)
     for column in range(columns):
-        for i in range(np.uint64(column), np.uint64(rows * columns), np.uint64(columns)):
-            at, end = np.uint64(starts[i]), np.uint64(starts[i + ONE] - 1)
-            present[place] = is_present = (end - at != 1) | (data[at] != _NULL)
+        for i in range(np.uint64(column), np.uint64(len(present)), np.uint64(columns)):
+            at, end = np.uint64(starts[i]), starts[i + _ONE] - _TWO
+            present[place] = is_present = (256 * data[at] + data[at + _ONE] != _NULL) | (end - at != _TWO)
             while is_present and at < end:
-                texts[size], size, at = data[at], size + ONE, at + ONE
-            place += ONE
+                texts[size], size, at = data[at], size + _ONE, at + _ONE
+            place += _ONE
             offsets[place] = size
     return offsets, texts, present
 

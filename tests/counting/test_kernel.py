@@ -7,11 +7,13 @@ from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, NOT_IN, NOT_NULL, literal, simplify
 from sparkrules.counting.block import Block
 from sparkrules.counting.hashing import first_copies
+from sparkrules.counting.list_kernel import CHUNK
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.near_misses import near_miss_starts
 from sparkrules.counting.rows import GROW, PRUNE, AsList
 from sparkrules.counting.sampling import merge_samples, share_out
 
+ROWS = CHUNK + 500
 COLUMNS, BINS, CLASSES = 4, 6, 3
 LAYOUT = Layout(np.arange(COLUMNS + 1) * BINS, np.tile(np.arange(BINS), COLUMNS), CLASSES)
 
@@ -19,8 +21,8 @@ LAYOUT = Layout(np.arange(COLUMNS + 1) * BINS, np.tile(np.arange(BINS), COLUMNS)
 class Table:
     def __init__(self, seed):
         rng = np.random.default_rng(seed)
-        self.codes = rng.integers(0, [BINS] * COLUMNS + [CLASSES], (2_000, COLUMNS + 1)).astype(np.uint16)
-        self.labels, self.weights = self.codes[:, -1], rng.integers(1, 9, 2_000)
+        self.codes = rng.integers(0, [BINS] * COLUMNS + [CLASSES], (ROWS, COLUMNS + 1)).astype(np.uint16)
+        self.labels, self.weights = self.codes[:, -1], rng.integers(1, 9, ROWS)
         self.block = Block.of(self.codes, weights=self.weights)
         self.rows = MemoryRows(LAYOUT, self.block)
         # More rules than one machine word holds, and some that share their first literals.
@@ -81,6 +83,15 @@ def test_a_list_is_counted_alone_as_first_match_and_unshared(table):
     ]
 
 
+def test_a_forgotten_rule_shares_no_rows(table):
+    overlaps, met = table.rows.count_overlaps(table.rules), table.met.copy()
+    for rule in (67, 3):
+        overlaps.forget(rule)
+        met[rule] = False
+    unshared = [table.by_class(row & (met.sum(axis=0) == 1)) for row in met]
+    assert overlaps.unshared(len(met), 0).tolist() == [[p, a + b] for p, a, b in unshared]
+
+
 def test_elimination_removes_the_covered_rows_or_one_class_of_them(table):
     covered = table.met[:9].any(axis=0)
     assert totals(table.rows.without(table.rules[:9])) == table.by_class(~covered)
@@ -139,9 +150,9 @@ def test_near_misses_give_the_gain_of_freeing_any_column(table):
 
 
 def test_a_sample_is_the_same_however_the_rows_are_divided(table):
-    quotas, rules = np.array([[40, 5], [0, 30], [2_000, 7]]), table.rules[:20]
+    quotas, rules = np.array([[40, 5], [0, 30], [ROWS, 7]]), table.rules[:20]
     whole = table.rows.sample(quotas, 5, rules)
-    halves = [MemoryRows(LAYOUT, table.block.take(np.arange(start, 2_000, 2))) for start in (1, 0)]
+    halves = [MemoryRows(LAYOUT, table.block.take(np.arange(start, ROWS, 2))) for start in (1, 0)]
     merged = merge_samples(*(half.sample(quotas, 5, rules) for half in halves), quotas, 5)
     for name in ("codes", "weights", "copies"):
         np.testing.assert_array_equal(getattr(merged.block, name), getattr(whole.block, name))

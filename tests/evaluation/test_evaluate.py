@@ -179,3 +179,4 @@ def test_what_the_rules_add_sums_to_the_accuracy_when_a_vote_goes_against_its_on
     model = RuleModel.parse("conflicts: counts\nIF x <= 10 THEN y = 'no'\nELSE 'no'").recount(TABLE)
     result = model.evaluate(TABLE)  # The rule covers 8 yes and 2 no, so its rows get yes.
     assert (result.accuracy, result.rules["accuracy_added"].tolist()) == (17 / 20, [6 / 20, 0])
+    assert result.rules["found"].tolist() == [8, 0]

@@ -1,11 +1,15 @@
 """The central promise: where and in what order rows are counted changes only the time."""
 
+import multiprocessing
+
 import numpy as np
 import pandas as pd
 import pytest
 from pyspark.sql import functions as F
 
 from sparkrules import CN2, C45Rules, CompactRules, InputError, Ripper, SequentialCovering, count_literals
+from sparkrules.counting import threaded_rows
+from sparkrules.learners.ripper import growing
 from sparkrules.preparation import bin_finding
 from tests.learners.tables import LEARNERS, orders, to_spark
 
@@ -65,6 +69,39 @@ def test_rows_that_move_to_the_driver_mid_fit_change_nothing(frame, table):
     assert model.training.rows_fetched > 2 * len(frame)
 
 
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_dividing_rows_among_threads_changes_nothing(learner, frame, monkeypatch):
+    options = {"label": "outcome", "weight": "importance"} | (
+        {"sample_rows": 300} if learner is CompactRules else {}
+    )
+    expected = learner(**options).fit(frame)
+    monkeypatch.setattr(threaded_rows, "_ROWS_PER_PART", 100)
+    monkeypatch.setattr(threaded_rows, "CORES", 3)
+    assert learner(**options).fit(frame) == expected
+
+
+def test_a_forked_process_fits_with_threads_of_its_own(frame):
+    expected = CompactRules(**SMALL).fit(frame)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(CompactRules(**SMALL).fit, [frame]).get(timeout=120) == expected
+
+
+def test_a_split_that_ripper_keeps_gives_the_same_model_in_spark(frame, table, monkeypatch):
+    options = {**SMALL, "max_rules": 3, "target": "ok", "optimizations": 0}
+    monkeypatch.setattr(growing, "_POSITIVES_TO_KEEP_A_SPLIT", 10)
+    kept = Ripper(**options, collect_limit_mb=0).fit(table)
+    assert kept == Ripper(**options).fit(frame)
+    assert len(kept.rules) > 1
+
+
+def test_a_sample_is_drawn_again_if_copies_leave_it_short(spark, frame, tmp_path):
+    copied = pd.concat([frame.head(400)] * 10)
+    options = {**SMALL, "sample_rows": 300}
+    model = CompactRules(**options, collect_limit_mb=0).fit(to_spark(spark, copied, tmp_path))
+    assert model.rules
+    assert model == CompactRules(**options).fit(copied)
+
+
 def test_groups_and_limits_give_the_same_model_in_spark(frame, table):
     options = {**SMALL, "target": "fraud", "group": "day", "min_precision": 0.6, "max_alert_rate": 0.04}
     expected = CompactRules(**options, sample_rows=500).fit(frame)
@@ -108,8 +145,6 @@ def test_a_table_that_changes_between_passes_is_refused(spark):
 
 
 def test_an_interrupted_fit_leaves_nothing_cached(spark, table, monkeypatch):
-    from sparkrules.learners.ripper import growing
-
     def interrupt(*_):
         assert spark.sparkContext._jsc.getPersistentRDDs()
         raise KeyboardInterrupt

@@ -6,7 +6,9 @@ import pyarrow as pa
 import pytest
 
 from sparkrules import InputError, Ripper
+from sparkrules.counting.rows import GROW
 from sparkrules.learners.lists.description_length import exception_bits, rule_bits
+from sparkrules.learners.ripper import growing
 from tests.learners.tables import accuracy, orders, texts
 
 
@@ -24,6 +26,20 @@ def test_the_rarest_class_comes_first_and_the_commonest_is_the_default():
     assert model.default == "ok"
     assert texts(model)[1] == "items > 15 and new == true"
     assert accuracy(model, orders(5_000, seed=1, noise=0)) > 0.995
+
+
+def test_a_first_histogram_found_by_subtraction_is_the_one_counted(monkeypatch):
+    remove, kept = growing.Grower.remove, []
+
+    def remove_and_recount(grower, rule):
+        remove(grower, rule)
+        if () in grower._histograms:
+            counted = grower.left.side(grower.salt, GROW).count_literals(target=grower._label)[0]
+            kept.append((grower._histograms[()] == counted).all())
+
+    monkeypatch.setattr(growing.Grower, "remove", remove_and_recount)
+    Ripper(label="outcome", target="ok", weight="importance").fit(orders(20_000))
+    assert len(kept) > 2 and all(kept)
 
 
 def test_a_target_gets_all_the_rules():

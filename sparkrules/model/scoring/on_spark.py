@@ -70,7 +70,7 @@ def _add_first(plan: Plan, tests: Sequence[str]) -> str:
 
 def decide(plan: Plan, model: RuleModel, met: Sequence[str] | Masks) -> Decision:
     """From the rules' tests, or from masks that hold their results."""
-    labels = [model.class_positions[rule.label] for rule in model.rules_and_default]
+    labels = model.rule_classes
     if model.conflicts == "first":
         decider = plan.add([met.first()])[0] if isinstance(met, Masks) else _add_first(plan, met)
     elif (ballot := Ballot.of(model)).voters:
@@ -127,9 +127,7 @@ def score_spark(model: RuleModel, frame: DataFrame, outputs: Outputs) -> DataFra
 def _probabilities(plan: Plan, model: RuleModel, decision: Decision, all_classes: bool) -> list[str]:
     """The predicted class's probability, then each class's if asked for."""
     table = shares(model)
-    own = [
-        table[index, model.class_positions[rule.label]] for index, rule in enumerate(model.rules_and_default)
-    ]
+    own = [table[position, label] for position, label in enumerate(model.rule_classes)]
     columns = [own, *(table.T if all_classes else ())]
     if not decision.totals:
         return [number_at(map(float, column), "DOUBLE", decision.decider) for column in columns]

@@ -1,0 +1,46 @@
+import pytest
+
+from sparkrules import InputError
+from sparkrules.preparation.bundles import Bundles
+from sparkrules.tables.collect import collect_arrow
+from sparkrules.tables.frames import spark_types
+
+VALUES = {
+    "string": ["", None, "þÿ", "a\0b", "日本語 🙂", "x" * 70_000, "null"],
+    "double": [0.0, None, float("inf"), -1e-300, 2.5, None, 1.0],
+    "float": [0.5, None, -2.0, 3.0, None, 0.25, 8.0],
+    "bigint": [2**63 - 1, None, -(2**63), 0, 1, 2, None],
+    "tinyint": [-128, 127, None, 0, 1, None, 3],
+}
+
+
+def crossed(frame):
+    bundles = Bundles(spark_types(frame))
+    return bundles.unbundle(collect_arrow(frame.selectExpr(*bundles.expressions())).combine_chunks()[1:])
+
+
+def test_bundled_columns_arrive_as_they_were(spark):
+    columns = {
+        (f"{kind}{turn}", kind): values[turn:] + values[:turn]
+        for kind, values in VALUES.items()
+        for turn in range(3)
+    }
+    schema = ", ".join(f"{name} {kind}" for name, kind in columns)
+    frame = spark.createDataFrame(list(zip(*columns.values(), strict=True)), schema)
+    assert len(Bundles(spark_types(frame)).expressions()) == len(VALUES)
+    arrived = {name: values.to_pylist() for name, values in crossed(frame).items()}
+    assert arrived == {name: values[1:] for (name, _), values in columns.items()}
+
+
+def with_bytes(spark, digits):
+    return spark.range(2).selectExpr(f"CAST(unhex('{digits}') AS STRING) AS a", "'b' AS b", "'c' AS c")
+
+
+@pytest.mark.parametrize("digits", ["FF", "FE", "F8", "61FF62", "FEF861"])
+def test_mislabelled_latin_1_is_not_taken_for_a_mark(spark, digits):
+    assert crossed(with_bytes(spark, digits))["a"].cast("binary").to_pylist() == [bytes.fromhex(digits)]
+
+
+def test_a_text_that_holds_the_end_mark_is_refused(spark):
+    with pytest.raises(InputError, match="not UTF-8"):
+        crossed(with_bytes(spark, "61FFF862"))
