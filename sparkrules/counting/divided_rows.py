@@ -13,7 +13,7 @@ import numpy as np
 from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.overlaps import Overlaps, merge_overlaps
-from sparkrules.counting.rows import AsList, ListCounts, NearMisses, Rows, Sample
+from sparkrules.counting.rows import AsList, Draw, ListCounts, NearMisses, Rows, Sample
 from sparkrules.counting.sampling import merge_samples
 
 Step = Callable[[MemoryRows], Any]
@@ -56,27 +56,12 @@ class DividedRows(Rows):
         return self._sum("count_prefixes", rules, target, salt, unless)
 
     def count_near_misses(
-        self,
-        rules: Sequence[Conjunction],
-        labels: Sequence[int],
-        as_list: AsList | None = None,
+        self, rules: Sequence[Conjunction], labels: Sequence[int], as_list: AsList | None = None
     ) -> NearMisses:
         return self._sum("count_near_misses", rules, labels, as_list)
 
-    def sample(
-        self,
-        quotas: np.ndarray,
-        salt: int,
-        rules: Sequence[Conjunction] = (),
-        sizes: np.ndarray | None = None,
-    ) -> Sample:
-        return self._sample_under(1.0, quotas, salt, rules)
-
-    def _sample_under(
-        self, ceilings: np.ndarray | float, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction]
-    ) -> Sample:
-        question = methodcaller("sample_under", ceilings, quotas, salt, rules)
-        return self._ask(question, partial(merge_samples, quotas=quotas, salt=salt))
+    def sample(self, draw: Draw) -> Sample:
+        return self._ask(methodcaller("sample", draw), partial(merge_samples, draw=draw))
 
     def _sum(self, method: str, *arguments: Any) -> Any:
         return self._ask(methodcaller(method, *arguments), _add)

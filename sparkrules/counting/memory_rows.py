@@ -15,7 +15,7 @@ from sparkrules.counting.kernel import ROW, WEIGHT
 from sparkrules.counting.list_kernel import ListTests, count_list, failures
 from sparkrules.counting.near_misses import NO_DEFAULT, Judging, add_near_misses, empty_histograms
 from sparkrules.counting.overlaps import Overlaps, overlaps_of
-from sparkrules.counting.rows import AsList, ListCounts, NearMisses, Rows, Sample
+from sparkrules.counting.rows import AsList, Draw, ListCounts, NearMisses, Rows, Sample
 from sparkrules.counting.sampling import lowest_keys
 
 
@@ -87,24 +87,12 @@ class MemoryRows(Rows):
         add_near_misses(self._block.codes, self._picks, self._tests(rules), judging, out, counts)
         return NearMisses(out.counts, *counts)
 
-    def sample(
-        self,
-        quotas: np.ndarray,
-        salt: int,
-        rules: Sequence[Conjunction] = (),
-        sizes: np.ndarray | None = None,
-    ) -> Sample:
-        return self.sample_under(1.0, quotas, salt, rules)
-
-    def sample_under(
-        self, ceilings: np.ndarray | float, quotas: np.ndarray, salt: int, rules: Sequence[Conjunction]
-    ) -> Sample:
-        """The part of a sample that lies under `ceilings`, as `lowest_keys` takes them."""
-        first = self._match(rules)[1]
+    def sample(self, draw: Draw) -> Sample:
+        first = self._match(draw.rules)[1]
         block = self.to_block()
-        strata = 2 * block.codes[:, -1].astype(np.int64) + (first < len(rules))
-        totals = kernel.sums_by(strata, block.evidence, quotas.size)
-        return lowest_keys(block, strata, totals, quotas, salt, ceilings)
+        strata = 2 * block.codes[:, -1].astype(np.int64) + (first < len(draw.rules))
+        totals = kernel.sums_by(strata, block.evidence, draw.quotas.size)
+        return lowest_keys(block, strata, totals, draw)
 
     def _picking(self, picks: np.ndarray) -> MemoryRows:
         return MemoryRows(self._layout, self._block, picks)

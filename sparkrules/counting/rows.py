@@ -45,6 +45,28 @@ class NearMisses(NamedTuple):
     decided: np.ndarray
 
 
+class Draw(NamedTuple):
+    """What to sample. A stratum is the rows of one class that some rule covers, or that none does."""
+
+    quotas: np.ndarray
+    """The most distinct rows, by `[class, covered]`."""
+    salt: int
+    rules: Sequence[Conjunction] = ()
+    sizes: np.ndarray | None = None
+    """A guess of each stratum's rows. It saves time, and changes nothing else."""
+    ceilings: np.ndarray | float = 1.0
+    """Per stratum, the lowest share of the keys' range, beyond which no row is looked at."""
+
+
+class Sample(NamedTuple):
+    block: Block
+    """In an order that depends on the rows and the salt alone."""
+    strata: np.ndarray
+    """Per row: twice its class, plus one if a rule covers it."""
+    totals: np.ndarray
+    """Per stratum: the evidence of all its rows, sampled or not."""
+
+
 class Rows(ABC):
     """Binned rows with integer weights. Each `count_` method is one pass, however many rules it is given."""
 
@@ -87,10 +109,7 @@ class Rows(ABC):
 
     @abstractmethod
     def count_near_misses(
-        self,
-        rules: Sequence[Conjunction],
-        labels: Sequence[int],
-        as_list: AsList | None = None,
+        self, rules: Sequence[Conjunction], labels: Sequence[int], as_list: AsList | None = None
     ) -> NearMisses:
         """Scores every change to one column of any rule.
 
@@ -99,23 +118,5 @@ class Rows(ABC):
         """
 
     @abstractmethod
-    def sample(
-        self,
-        quotas: np.ndarray,
-        salt: int,
-        rules: Sequence[Conjunction] = (),
-        sizes: np.ndarray | None = None,
-    ) -> Sample:
-        """At most `quotas[class, covered by any rule]` distinct rows, each with all its copies.
-
-        `sizes` guesses the rows in each of those strata. It saves time, and changes nothing else.
-        """
-
-
-class Sample(NamedTuple):
-    block: Block
-    """In an order that depends on the rows and the salt alone."""
-    strata: np.ndarray
-    """Per row: twice its class, plus one if a rule covers it."""
-    totals: np.ndarray
-    """Per stratum: the evidence of all its rows, sampled or not."""
+    def sample(self, draw: Draw) -> Sample:
+        """Distinct rows, each with all its copies."""

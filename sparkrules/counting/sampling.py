@@ -6,22 +6,12 @@ import numpy as np
 
 from sparkrules.counting.block import Block
 from sparkrules.counting.hashing import first_copies, salted
-from sparkrules.counting.rows import Sample
+from sparkrules.counting.rows import Draw, Sample
 
 
-def lowest_keys(
-    block: Block,
-    strata: np.ndarray,
-    totals: np.ndarray,
-    quotas: np.ndarray,
-    salt: int,
-    ceilings: np.ndarray | float = 1.0,
-) -> Sample:
-    """A row that is kept in the end is kept in every part too, so none of its copies is lost.
-
-    Of each stratum, only keys in the lowest share `ceilings` of their range are looked at.
-    """
-    keys, quotas = salted(block.keys, salt), quotas.ravel()
+def lowest_keys(block: Block, strata: np.ndarray, totals: np.ndarray, draw: Draw) -> Sample:
+    """A row that is kept in the end is kept in every part too, so none of its copies is lost."""
+    keys, quotas, ceilings = salted(block.keys, draw.salt), draw.quotas.ravel(), draw.ceilings
     # Most rows are cut before the costly merge. Copies may leave too few distinct ones; then cut less.
     shares = np.minimum(enough_share(quotas, np.bincount(strata, minlength=len(quotas))), ceilings)
     while True:
@@ -45,10 +35,10 @@ def enough_share(quotas: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.where(quotas, 1.2 * quotas + 100, 0) / np.maximum(sizes, 1)
 
 
-def merge_samples(first: Sample, second: Sample, quotas: np.ndarray, salt: int) -> Sample:
+def merge_samples(first: Sample, second: Sample, draw: Draw) -> Sample:
     block = Block.concatenate([first.block, second.block])
     strata = np.concatenate([first.strata, second.strata])
-    return lowest_keys(block, strata, first.totals + second.totals, quotas, salt)
+    return lowest_keys(block, strata, first.totals + second.totals, draw)
 
 
 def share_out(budget: int, sizes: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.divided_rows import DividedRows, Merge, Step
-from sparkrules.counting.rows import Rows, Sample
+from sparkrules.counting.rows import Draw, Rows, Sample
 from sparkrules.counting.sampling import enough_share
 from sparkrules.counting.spark_store import Selection, SparkStore
 from sparkrules.counting.threaded_rows import on_all_cores
@@ -34,23 +34,17 @@ class SparkRows(DividedRows):
         """These are as many rows as before, so no pass is spent on estimating them."""
         return SparkRows(self._store, (*self._selection, methodcaller("by_evidence")))
 
-    def sample(
-        self,
-        quotas: np.ndarray,
-        salt: int,
-        rules: Sequence[Conjunction] = (),
-        sizes: np.ndarray | None = None,
-    ) -> Sample:
+    def sample(self, draw: Draw) -> Sample:
         """Given the sizes, a partition sends only its share of the quotas, not all that it could."""
-        ceilings = np.ones(quotas.size)
-        if sizes is not None and self._store.few_copies:
-            ceilings = np.minimum(_ROOM_FOR_COPIES * enough_share(quotas, sizes).ravel(), 1)
-        sample = self._sample_under(ceilings, quotas, salt, rules)
+        ceilings = np.ones(draw.quotas.size)
+        if draw.sizes is not None and self._store.few_copies:
+            ceilings = np.minimum(_ROOM_FOR_COPIES * enough_share(draw.quotas, draw.sizes).ravel(), 1)
+        sample = super().sample(draw._replace(ceilings=ceilings))
         self._store.jobs.rows_fetched += len(sample.block)
-        is_short = np.bincount(sample.strata, minlength=quotas.size) < quotas.ravel()
+        is_short = np.bincount(sample.strata, minlength=len(ceilings)) < draw.quotas.ravel()
         if (is_short & (ceilings < 1)).any():
             self._store.few_copies = False
-            return self.sample(quotas, salt, rules)
+            return self.sample(draw)
         return sample
 
     def _narrowed(self, step: Step) -> Rows:

@@ -10,7 +10,7 @@ from sparkrules.counting.hashing import first_copies
 from sparkrules.counting.list_kernel import CHUNK
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.near_misses import near_miss_starts
-from sparkrules.counting.rows import GROW, PRUNE, AsList
+from sparkrules.counting.rows import GROW, PRUNE, AsList, Draw
 from sparkrules.counting.sampling import merge_samples, share_out
 
 ROWS = CHUNK + 500
@@ -150,10 +150,10 @@ def test_near_misses_give_the_gain_of_freeing_any_column(table):
 
 
 def test_a_sample_is_the_same_however_the_rows_are_divided(table):
-    quotas, rules = np.array([[40, 5], [0, 30], [ROWS, 7]]), table.rules[:20]
-    whole = table.rows.sample(quotas, 5, rules)
+    draw = Draw(np.array([[40, 5], [0, 30], [ROWS, 7]]), 5, table.rules[:20])
+    whole = table.rows.sample(draw)
     halves = [MemoryRows(LAYOUT, table.block.take(np.arange(start, ROWS, 2))) for start in (1, 0)]
-    merged = merge_samples(*(half.sample(quotas, 5, rules) for half in halves), quotas, 5)
+    merged = merge_samples(*(half.sample(draw) for half in halves), draw)
     for name in ("codes", "weights", "copies"):
         np.testing.assert_array_equal(getattr(merged.block, name), getattr(whole.block, name))
     assert merged.totals.tolist() == whole.totals.tolist()

@@ -9,7 +9,7 @@ import numpy as np
 
 from sparkrules.counting.kernel import sums_by
 from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.rows import Rows
+from sparkrules.counting.rows import Draw, Rows
 from sparkrules.counting.sampling import share_out
 from sparkrules.learners.rules.found import Found
 from sparkrules.learners.salts import salts
@@ -38,7 +38,7 @@ def _bounded(table: BinnedTable) -> Rows:
     if table.tally.rows.sum() <= MAX_ROWS:
         return table.rows
     quotas = np.outer(share_out(MAX_ROWS, table.tally.rows), [1, 0])
-    block = table.rows.sample(quotas, next(salts(table.options.seed))).block
+    block = table.rows.sample(Draw(quotas, next(salts(table.options.seed)))).block
     labels = block.codes[:, -1].astype(np.int64)
     factors = table.totals / np.maximum(sums_by(labels, block.weights, len(quotas)), 1)
     # Rounded up or down by the row's hash, so that small whole weights keep each class's total.

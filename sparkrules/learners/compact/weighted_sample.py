@@ -13,7 +13,7 @@ from sparkrules.binning.literals import Conjunction
 from sparkrules.compiled import compiled
 from sparkrules.counting.block import Block
 from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.rows import ListCounts
+from sparkrules.counting.rows import Draw, ListCounts
 from sparkrules.counting.sampling import share_out
 from sparkrules.learners.compact.objective import Objective
 from sparkrules.learners.lists.rule_list import RuleList
@@ -105,7 +105,7 @@ def draw(
     """Equally many rows of each stratum, as far as `sizes[class, covered by a rule]` says it has them."""
     layout = objective.table.binning.layout
     size = size or min(_USUAL_ROWS, _MOST_VALUES // layout.columns)
-    block, strata, totals = objective.table.rows.sample(share_out(size, sizes), salt, rules, sizes)
+    block, strata, totals = objective.table.rows.sample(Draw(share_out(size, sizes), salt, rules, sizes))
     weights = block.evidence.astype(float)
     inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
     if inflation.max(initial=1) > 1 + 1e-9:

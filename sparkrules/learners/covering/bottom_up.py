@@ -9,7 +9,7 @@ import numpy as np
 
 from sparkrules.binning.candidates import Candidates
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, MISSING, NOT_IN, NOT_NULL, Conjunction
-from sparkrules.counting.rows import Rows
+from sparkrules.counting.rows import Draw, Rows
 from sparkrules.learners.covering.judge import Judge, Tallies, preference
 from sparkrules.learners.covering.widening import widened
 from sparkrules.learners.rules.found import Found
@@ -53,7 +53,9 @@ class BottomUp:
         quotas = np.zeros((self._judge.table.binning.classes, 2), np.int64)
         promising = (self._seeds + 1) // 2 if len(best) else 0
         quotas[self._label] = self._seeds - promising, promising
-        return rows.sample(quotas, next(self._salts), [(self._candidates[at],) for at in best]).block.codes
+        return rows.sample(
+            Draw(quotas, next(self._salts), [(self._candidates[at],) for at in best])
+        ).block.codes
 
     def _describe(self, seed: np.ndarray, alone: Tallies, scores: np.ndarray) -> Conjunction:
         """The tightest literals that the row meets, the best on its own first."""
