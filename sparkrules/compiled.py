@@ -54,6 +54,6 @@ def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) ->
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _pool(_process: int) -> ThreadPoolExecutor:
     """Kept, since some calls are shorter than starting a thread. A forked process needs its own."""
     return ThreadPoolExecutor(CORES, "sparkrules")

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sparkrules.counting.hashing import first_copies, row_keys
-from sparkrules.counting.kernel import sums_by
+from sparkrules.counting.kernels.hashing import first_copies, row_keys
+from sparkrules.counting.kernels.picks import sums_by
 
 EXTRAS = ("weights", "copies", "evidence")
 

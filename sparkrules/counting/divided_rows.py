@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from sparkrules.binning.literals import Conjunction
+from sparkrules.counting.kernels.overlaps import Overlaps, merge_overlaps
 from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.overlaps import Overlaps, merge_overlaps
 from sparkrules.counting.rows import AsList, Draw, ListCounts, NearMisses, Rows, Sample
 from sparkrules.counting.sampling import merge_samples
 

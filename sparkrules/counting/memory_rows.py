@@ -9,12 +9,12 @@ import numpy as np
 
 from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import Conjunction, pack
-from sparkrules.counting import kernel, split_kernel
 from sparkrules.counting.block import Block
-from sparkrules.counting.kernel import ROW, WEIGHT
-from sparkrules.counting.list_kernel import ListTests, count_list, failures
-from sparkrules.counting.near_misses import NO_DEFAULT, Judging, add_near_misses, empty_histograms
-from sparkrules.counting.overlaps import Overlaps, overlaps_of
+from sparkrules.counting.kernels.lists import ListTests, count_list, failures
+from sparkrules.counting.kernels.near_misses import NO_DEFAULT, Judging, add_near_misses, empty_histograms
+from sparkrules.counting.kernels.overlaps import Overlaps, overlaps_of
+from sparkrules.counting.kernels.picks import ROW, WEIGHT, covered_by, histograms, sums_by, without
+from sparkrules.counting.kernels.splits import prefixes, sides
 from sparkrules.counting.rows import AsList, Draw, ListCounts, NearMisses, Rows, Sample
 from sparkrules.counting.sampling import lowest_keys
 
@@ -39,16 +39,14 @@ class MemoryRows(Rows):
         return self._picking(np.concatenate([rows._picks for rows in (self, *others)]))
 
     def covered_by(self, rule: Conjunction) -> MemoryRows:
-        return self._picking(kernel.covered_by(self._block.codes, self._picks, pack([rule])))
+        return self._picking(covered_by(self._block.codes, self._picks, pack([rule])))
 
     def without(self, rules: Sequence[Conjunction], only_class: int | None = None) -> MemoryRows:
         label = -1 if only_class is None else only_class
-        return self._picking(kernel.without(self._block.codes, self._picks, pack(rules), label))
+        return self._picking(without(self._block.codes, self._picks, pack(rules), label))
 
     def side(self, salt: int, side: int) -> MemoryRows:
-        return self._picking(
-            split_kernel.sides(self._block.keys, self._block.copies, self._picks, salt)[side]
-        )
+        return self._picking(sides(self._block.keys, self._block.copies, self._picks, salt)[side])
 
     def by_evidence(self) -> MemoryRows:
         rows = self._picks[:, ROW]
@@ -57,7 +55,7 @@ class MemoryRows(Rows):
     def count_literals(self, rules: Sequence[Conjunction] = ((),), target: int | None = None) -> np.ndarray:
         offsets = self._layout.offsets
         out = np.zeros((len(rules), offsets[-1], self._layout.classes if target is None else 2), np.int64)
-        kernel.histograms(
+        histograms(
             self._block.codes, self._picks, pack(rules), offsets, -1 if target is None else target, out
         )
         return out
@@ -73,9 +71,7 @@ class MemoryRows(Rows):
     ) -> np.ndarray:
         block, tests = self._block, self._tests(unless)
         out = np.zeros((len(rules), max(map(len, rules)), 2, 2), np.int64)
-        split_kernel.prefixes(
-            block.codes, self._picks, tests, block.keys, block.copies, pack(rules), target, salt, out
-        )
+        prefixes(block.codes, self._picks, tests, block.keys, block.copies, pack(rules), target, salt, out)
         return out
 
     def count_near_misses(
@@ -91,7 +87,7 @@ class MemoryRows(Rows):
         first = self._match(draw.rules)[1]
         block = self.to_block()
         strata = 2 * block.codes[:, -1].astype(np.int64) + (first < len(draw.rules))
-        totals = kernel.sums_by(strata, block.evidence, draw.quotas.size)
+        totals = sums_by(strata, block.evidence, draw.quotas.size)
         return lowest_keys(block, strata, totals, draw)
 
     def _picking(self, picks: np.ndarray) -> MemoryRows:

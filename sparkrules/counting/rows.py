@@ -12,7 +12,7 @@ from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.block import Block
 
 if TYPE_CHECKING:
-    from sparkrules.counting.overlaps import Overlaps
+    from sparkrules.counting.kernels.overlaps import Overlaps
 
 GROW, PRUNE = 0, 1
 """The sides of a split: two thirds and one third of the rows."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.counting.block import Block
-from sparkrules.counting.hashing import first_copies, salted
+from sparkrules.counting.kernels.hashing import first_copies, salted
 from sparkrules.counting.rows import Draw, Sample
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from sparkrules.binning.anchors import Resolution
 from sparkrules.binning.binning import Binning
 from sparkrules.counting.rows import Rows
-from sparkrules.counting.spark_jobs import SparkJobs
+from sparkrules.counting.spark.jobs import SparkJobs
 from sparkrules.model.rules import OPS
 from sparkrules.options import Options
 from sparkrules.preparation.arrow_source import ArrowSource

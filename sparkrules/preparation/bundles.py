@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from sparkrules.binning.binning import transposed
 from sparkrules.compiled import compiled
-from sparkrules.counting.cells import bytes_of
+from sparkrules.counting.spark.cells import bytes_of
 from sparkrules.errors import InputError
 from sparkrules.tables.types import FLOATS, INTEGERS, ColumnType
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from sparkrules.binning.binning import Binning
-from sparkrules.counting.cells import CellFormat
-from sparkrules.counting.spark_jobs import Batches
+from sparkrules.counting.spark.cells import CellFormat
+from sparkrules.counting.spark.jobs import Batches
 from sparkrules.preparation.bundles import Bundles
 from sparkrules.preparation.columns import Columns
 from sparkrules.preparation.raw_rows import RawRows

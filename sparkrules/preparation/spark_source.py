@@ -13,13 +13,13 @@ from pyspark.sql import functions as F
 
 from sparkrules.binning.binning import Binning
 from sparkrules.counting.block import Block
-from sparkrules.counting.cells import SCHEMA, CellFormat, CellTable
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.rows import Rows
-from sparkrules.counting.spark_jobs import SparkJobs
-from sparkrules.counting.spark_merge import merge_copies
-from sparkrules.counting.spark_rows import SparkRows
-from sparkrules.counting.spark_store import SparkStore
+from sparkrules.counting.spark.cells import SCHEMA, CellFormat, CellTable
+from sparkrules.counting.spark.copies import merge_copies
+from sparkrules.counting.spark.jobs import SparkJobs
+from sparkrules.counting.spark.rows import SparkRows
+from sparkrules.counting.spark.store import SparkStore
 from sparkrules.counting.threaded_rows import on_all_cores
 from sparkrules.errors import TABLE_CHANGED, InputError
 from sparkrules.preparation.arrow_source import ArrowSource

@@ -3,7 +3,7 @@ import pytest
 
 from sparkrules.binning.binning import Layout
 from sparkrules.counting.block import Block
-from sparkrules.counting.cells import CellFormat
+from sparkrules.counting.spark.cells import CellFormat
 
 
 def cell_format(sizes, classes, extras=()):

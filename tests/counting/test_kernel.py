@@ -6,10 +6,10 @@ import pytest
 from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, NOT_IN, NOT_NULL, literal, simplify
 from sparkrules.counting.block import Block
-from sparkrules.counting.hashing import first_copies
-from sparkrules.counting.list_kernel import CHUNK
+from sparkrules.counting.kernels.hashing import first_copies
+from sparkrules.counting.kernels.lists import CHUNK
+from sparkrules.counting.kernels.near_misses import near_miss_starts
 from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.near_misses import near_miss_starts
 from sparkrules.counting.rows import GROW, PRUNE, AsList, Draw
 from sparkrules.counting.sampling import merge_samples, share_out
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparkrules.counting.kernel import sums_by
+from sparkrules.counting.kernels.picks import sums_by
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.rows import Draw, Rows
 from sparkrules.counting.sampling import share_out

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sparkrules.counting.kernel import sums_by
+from sparkrules.counting.kernels.picks import sums_by
 from sparkrules.learners.c45rules.pool import Pool
 from sparkrules.learners.lists.ordering import note_max_rules
 from sparkrules.learners.lists.rule_list import RuleList, commonest_class

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.compiled import compiled
-from sparkrules.counting.kernel import sums_by
+from sparkrules.counting.kernels.picks import sums_by
 from sparkrules.learners.c45rules.pool import Pool
 from sparkrules.learners.lists.description_length import exception_bits, rule_bits
 from sparkrules.learners.trace import Trace

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, LAST_CODE, NOT_IN
 from sparkrules.compiled import compiled, inlined, subroutine
-from sparkrules.counting.hashing import mix
+from sparkrules.counting.kernels.hashing import mix
 from sparkrules.learners.rules.literal_rows import CODES, COLUMN, COUNT, LITERAL_WIDTH, OP, cost_of
 
 # The entries of `Draft.state`.

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.compiled import subroutine
-from sparkrules.counting.kernel import add_row
+from sparkrules.counting.kernels.picks import add_row
 from sparkrules.learners.compact.draft import (
     LABEL,
     LENGTH,

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkrules.counting.near_misses import GAINED, HOPELESS, LOST, SPARE
+from sparkrules.counting.kernels.near_misses import GAINED, HOPELESS, LOST, SPARE
 from sparkrules.counting.rows import ListCounts
 from sparkrules.learners.compact.refinement import Refiner
 from sparkrules.learners.lists.rule_list import RuleList

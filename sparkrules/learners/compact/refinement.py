@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.binning.literals import ABOVE, AT_MOST, simplify
-from sparkrules.counting.near_misses import GAINED, LOST, SPARE
+from sparkrules.counting.kernels.near_misses import GAINED, LOST, SPARE
 from sparkrules.learners.compact.proposal import MOST_CONDITIONS
 from sparkrules.learners.lists.tuning import Change, Measured, Replacements, Tuner, replacing
 from sparkrules.learners.rules.best_literal import PRICE, UNIT

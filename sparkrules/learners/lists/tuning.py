@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules.binning.literals import Conjunction, simplify
-from sparkrules.counting.near_misses import near_miss_starts
+from sparkrules.counting.kernels.near_misses import near_miss_starts
 from sparkrules.counting.rows import AsList, ListCounts, Rows
 from sparkrules.learners.lists.rule_list import RuleList
 from sparkrules.learners.rules.best_literal import LEAST_GAIN, PRICE, UNIT, goal

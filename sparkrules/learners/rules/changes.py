@@ -6,7 +6,7 @@ import numpy as np
 
 from sparkrules.binning.literals import ABOVE, ROUNDNESS_SHIFT
 from sparkrules.compiled import compiled, subroutine
-from sparkrules.counting.near_misses import GAINED, LOST
+from sparkrules.counting.kernels.near_misses import GAINED, LOST
 from sparkrules.learners.rules.best_literal import (
     LEAST_GAIN,
     PRICE,

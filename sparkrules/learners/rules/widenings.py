@@ -10,7 +10,7 @@ import numpy as np
 from sparkrules.binning.binning import Binning
 from sparkrules.binning.literals import ABOVE, AT_MOST
 from sparkrules.compiled import compiled, subroutine
-from sparkrules.counting.near_misses import GAINED, HOPELESS, near_miss_starts
+from sparkrules.counting.kernels.near_misses import GAINED, HOPELESS, near_miss_starts
 from sparkrules.counting.rows import Rows
 from sparkrules.learners.rules.batches import batches
 from sparkrules.learners.rules.found import Found

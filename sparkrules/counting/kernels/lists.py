@@ -8,7 +8,7 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 
 from sparkrules.compiled import compiled, subroutine
-from sparkrules.counting.kernel import HEADER, ROW, WEIGHT, next_literal
+from sparkrules.counting.kernels.picks import HEADER, ROW, WEIGHT, next_literal
 from sparkrules.counting.rows import ListCounts
 
 CHUNK = 4_096

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules.compiled import compiled
-from sparkrules.counting.hashing import first_copies, row_keys
-from sparkrules.counting.kernel import ROW, WEIGHT, sums_by
-from sparkrules.counting.list_kernel import CHUNK, ListTests, misses, trailing_zeros
+from sparkrules.counting.kernels.hashing import first_copies, row_keys
+from sparkrules.counting.kernels.lists import CHUNK, ListTests, misses, trailing_zeros
+from sparkrules.counting.kernels.picks import ROW, WEIGHT, sums_by
 
 
 class Overlaps(NamedTuple):

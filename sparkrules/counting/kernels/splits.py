@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.compiled import compiled, subroutine
-from sparkrules.counting.hashing import mix
-from sparkrules.counting.kernel import ROW, WEIGHT, keep_meeting, next_literal
-from sparkrules.counting.list_kernel import ListTests, keep_unmatched
+from sparkrules.counting.kernels.hashing import mix
+from sparkrules.counting.kernels.lists import ListTests, keep_unmatched
+from sparkrules.counting.kernels.picks import ROW, WEIGHT, keep_meeting, next_literal
 
 _TWO_THIRDS = np.uint64(2**65 // 3)
 

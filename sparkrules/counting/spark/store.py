@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparkrules.counting.block import Block
-from sparkrules.counting.cells import SCHEMA, CellFormat, CellTable
 from sparkrules.counting.divided_rows import Merge, Step
-from sparkrules.counting.kernel import sum_of_codes
+from sparkrules.counting.kernels.picks import sum_of_codes
 from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.spark_jobs import Batches, SparkJobs
+from sparkrules.counting.spark.cells import SCHEMA, CellFormat, CellTable
+from sparkrules.counting.spark.jobs import Batches, SparkJobs
 from sparkrules.errors import TABLE_CHANGED, InputError
 
 if TYPE_CHECKING:

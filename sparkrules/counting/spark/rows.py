@@ -12,7 +12,7 @@ from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.divided_rows import DividedRows, Merge, Step
 from sparkrules.counting.rows import Draw, Rows, Sample
 from sparkrules.counting.sampling import enough_share
-from sparkrules.counting.spark_store import Selection, SparkStore
+from sparkrules.counting.spark.store import Selection, SparkStore
 from sparkrules.counting.threaded_rows import on_all_cores
 
 _ROOM_FOR_COPIES = 2

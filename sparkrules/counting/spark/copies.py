@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from sparkrules.counting.block import Block
-from sparkrules.counting.cells import SCHEMA, CellFormat, CellTable
-from sparkrules.counting.spark_jobs import Batches
+from sparkrules.counting.spark.cells import SCHEMA, CellFormat, CellTable
+from sparkrules.counting.spark.jobs import Batches
 
 _PARTITION_BYTES = 64 * 2**20
 

@@ -10,8 +10,8 @@ import numpy as np
 from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import Conjunction
 from sparkrules.compiled import compiled, subroutine
-from sparkrules.counting.kernel import ROW, WEIGHT
-from sparkrules.counting.list_kernel import CHUNK, ONE, ListTests, count_matches, misses, trailing_zeros
+from sparkrules.counting.kernels.lists import CHUNK, ONE, ListTests, count_matches, misses, trailing_zeros
+from sparkrules.counting.kernels.picks import ROW, WEIGHT
 from sparkrules.counting.rows import ListCounts
 
 GAINED, SPARE, LOST, HOPELESS = range(4)

@@ -1,4 +1,4 @@
-"""The compiled loops that select and count rows, on the driver and on executors alike.
+"""Selecting rows by rules, and their histograms.
 
 `codes` is a block's matrix. `picks` is the selected rows, as pairs of row number and weight.
 `packed` is rules as `literals.pack` writes them. Indices are made unsigned where it saves numba's
