@@ -13,14 +13,11 @@ import sparkrules
 from benchmarks.comparison import Outcome, Score, mean_score, pooled
 from benchmarks.tables import LABEL, RealTable, Split
 from benchmarks.timing import timed
+from sparkrules.options import LEARNERS as CLASS_NAMES
 
 LEARNERS: dict[str, tuple[str, dict[str, str]]] = {
-    "compact": ("CompactRules", {}),
-    "ripper": ("Ripper", {}),
-    "cn2": ("CN2", {}),
-    "c45rules": ("C45Rules", {}),
-    "top-down": ("SequentialCovering", {"search": "top-down"}),
-    "bottom-up": ("SequentialCovering", {"search": "bottom-up"}),
+    **{name: (class_name, {}) for name, class_name in CLASS_NAMES.items() if name != "covering"},
+    **{search: (CLASS_NAMES["covering"], {"search": search}) for search in ("top-down", "bottom-up")},
 }
 COMPACT_SEEDS = 3
 _WARM_UP_ROWS = 600

@@ -44,8 +44,12 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 @cache
 def _version_of_compiled_code() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return f"_{zlib.crc32(b''.join(source for source in sources if b'sparkrules.compiled' in source)):x}"
+    """Of the files with compiled code, and of the one whose constants that code holds."""
+    sources = {path: path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))}
+    used = (
+        text for path, text in sources.items() if b"sparkrules.compiled" in text or path.stem == "literals"
+    )
+    return f"_{zlib.crc32(b''.join(used)):x}"
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -5,6 +5,7 @@ from benchmarks.run import Run
 from sparkrules.learners.ripper.growing import GROWING
 
 _CODE_BYTES = 2
+"""The table is measured by its codes alone, though the limit also counts each row's number of copies."""
 
 
 def measure(run: Run) -> None:

@@ -43,6 +43,9 @@ class Layout:
     def columns(self) -> int:
         return len(self.offsets) - 1
 
+    def bins_of(self, column: int) -> slice:
+        return slice(*self.offsets[column : column + 2].tolist())
+
     @cached_property
     def coarse_offsets(self) -> np.ndarray:
         return np.concatenate(([0], np.cumsum(self.coarse[self.offsets[1:] - 1] + 1, dtype=np.int64)))

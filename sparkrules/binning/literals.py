@@ -37,6 +37,11 @@ class Literal(NamedTuple):
     A table takes the place of the range, and its last entry stands for all higher codes.
     """
 
+    @property
+    def size(self) -> int:
+        """The comparisons that a reader meets."""
+        return len(self.codes) or 1
+
 
 Conjunction = tuple[Literal, ...]
 

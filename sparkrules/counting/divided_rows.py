@@ -47,6 +47,9 @@ class DividedRows(Rows):
     def count_rules(self, rules: Sequence[Conjunction]) -> ListCounts:
         return self._sum("count_rules", rules)
 
+    def count_unshared(self, rules: Sequence[Conjunction], target: int) -> np.ndarray:
+        return self._sum("count_unshared", rules, target)
+
     def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
         return self._ask(methodcaller("count_overlaps", rules), merge_overlaps)
 
@@ -68,4 +71,7 @@ class DividedRows(Rows):
 
 
 def _add(first: Any, second: Any) -> Any:
-    return type(first)(*map(np.add, first, second)) if isinstance(first, tuple) else first + second
+    """In place, since an answer may take many megabytes."""
+    if isinstance(first, tuple):
+        return type(first)(*map(_add, first, second))
+    return np.add(first, second, out=first)

@@ -11,7 +11,7 @@ from sparkrules.binning.binning import Layout
 from sparkrules.binning.literals import Conjunction, pack
 from sparkrules.counting.block import Block
 from sparkrules.counting.kernels.lists import ListTests, count_list, failures
-from sparkrules.counting.kernels.near_misses import NO_DEFAULT, Judging, add_near_misses, empty_histograms
+from sparkrules.counting.kernels.near_misses import Judging, add_near_misses, empty_histograms
 from sparkrules.counting.kernels.overlaps import Overlaps, overlaps_of
 from sparkrules.counting.kernels.picks import ROW, WEIGHT, covered_by, histograms, sums_by, without
 from sparkrules.counting.kernels.splits import prefixes, sides
@@ -63,6 +63,12 @@ class MemoryRows(Rows):
     def count_rules(self, rules: Sequence[Conjunction]) -> ListCounts:
         return self._match(rules)[0]
 
+    def count_unshared(self, rules: Sequence[Conjunction], target: int) -> np.ndarray:
+        _, first, second = self._match(rules)
+        places = 2 * first.astype(np.int64) + (self._block.codes[:, -1][self._picks[:, ROW]] != target)
+        weights = self._picks[:, WEIGHT] * (second == len(rules))
+        return sums_by(places, weights, 2 * len(rules) + 2).reshape(-1, 2)[:-1]
+
     def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:
         return overlaps_of(self._block.codes, self._picks, self._tests(rules))
 
@@ -77,9 +83,8 @@ class MemoryRows(Rows):
     def count_near_misses(
         self, rules: Sequence[Conjunction], labels: Sequence[int], as_list: AsList | None = None
     ) -> NearMisses:
-        default, *by_class = as_list or AsList(NO_DEFAULT, np.arange(self._layout.classes), np.empty(0))
-        judging = Judging(np.array([*labels, default]), *by_class)
-        out, counts = empty_histograms(self._layout, rules), self._no_counts(rules)
+        judging, counts = Judging.of(labels, as_list, self._layout.classes), self._no_counts(rules)
+        out = empty_histograms(self._layout, rules, as_list is not None and as_list.additions)
         add_near_misses(self._block.codes, self._picks, self._tests(rules), judging, out, counts)
         return NearMisses(out.counts, *counts)
 
@@ -102,7 +107,8 @@ class MemoryRows(Rows):
         shapes = ((size, self._layout.classes) for size in (len(rules), len(rules) + 1))
         return ListCounts(*(np.zeros(shape, np.int64) for shape in shapes))
 
-    def _match(self, rules: Sequence[Conjunction]) -> tuple[ListCounts, np.ndarray]:
-        """The counts, and each row's first rule."""
+    def _match(self, rules: Sequence[Conjunction]) -> tuple[ListCounts, np.ndarray, np.ndarray]:
+        """The counts, and each row's first and second rule."""
         counts = self._no_counts(rules)
-        return counts, count_list(self._block.codes, self._picks, self._tests(rules), counts)
+        first, second = count_list(self._block.codes, self._picks, self._tests(rules), counts)
+        return counts, first, second

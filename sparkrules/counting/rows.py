@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 GROW, PRUNE = 0, 1
 """The sides of a split: two thirds and one third of the rows."""
+NO_FACTORS = np.empty(0)
 
 
 class ListCounts(NamedTuple):
@@ -33,7 +34,9 @@ class AsList(NamedTuple):
     counts_as: np.ndarray
     """Per class, the prediction that is right for it. With a target, the default is for all others."""
     factors: np.ndarray
-    """Per class, what its weights are multiplied by in the histograms. Empty for none."""
+    """Per class, what its weights are multiplied by in the histograms. Or `NO_FACTORS`."""
+    additions: bool
+    """Whether a rule also gets histograms of columns that it does not test."""
 
 
 class NearMisses(NamedTuple):
@@ -96,6 +99,10 @@ class Rows(ABC):
     @abstractmethod
     def count_rules(self, rules: Sequence[Conjunction]) -> ListCounts:
         """What each rule covers, alone and as part of a list."""
+
+    @abstractmethod
+    def count_unshared(self, rules: Sequence[Conjunction], target: int) -> np.ndarray:
+        """The rows that one rule alone covers, by `[rule, target or rest]`."""
 
     @abstractmethod
     def count_overlaps(self, rules: Sequence[Conjunction]) -> Overlaps:

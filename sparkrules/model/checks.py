@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 from sparkrules.errors import InputError, suggestion
 from sparkrules.measures import MEASURES
 from sparkrules.model.ids import with_ids
-from sparkrules.model.rules import NULL_OPS, OPS, ORDER_OPS, SET_OPS, ClassCounts, Condition, Rule
+from sparkrules.model.rules import CONFLICTS, NULL_OPS, OPS, ORDER_OPS, SET_OPS, ClassCounts, Condition, Rule
 from sparkrules.model.text.words import value_text, visible
 from sparkrules.model.values import Grid, as_type
 from sparkrules.tables.types import INTEGERS, ColumnType, Value, arrow_type, is_decimal
@@ -19,7 +19,6 @@ from sparkrules.tables.types import INTEGERS, ColumnType, Value, arrow_type, is_
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
 
-CONFLICTS = ("first", "vote", "weighted", "counts")
 MAX_RULES = 10_000
 MAX_CLASSES = 2_000
 MAX_CONDITIONS = 2_000

@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # `--help` lists `OPS`, and should not wait for pyarrow.
 OPS = ("<", "<=", ">", ">=", "==", "!=", "in", "not in", "is null", "is not null")
 ORDER_OPS, SET_OPS, NULL_OPS = OPS[:4], OPS[6:8], OPS[8:]
 
+CONFLICTS = ("first", "vote", "weighted", "counts")
 DEFAULT_ID = "default"
 
 ClassCounts = tuple[float, ...]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from sparkrules.errors import InputError
 from sparkrules.measures import MEASURES, Measure
+from sparkrules.model.rules import CONFLICTS
 from sparkrules.options.common import Options, option
 
 SEARCHES = ("top-down", "bottom-up", "exhaustive")
-CONFLICTS = ("first", "vote", "weighted", "counts")
 _EVIDENCE = "How clearly a condition must raise its rule's accuracy. 0 turns this test off."
 
 

@@ -65,7 +65,7 @@ def find_bins(
         values = sample.features[name]
         if name in categorical or values.type in (pa.string(), pa.bool_()):
             return fit_categories(name, values, sample.labels, copies, ops)
-        return fit_ordered(name, values, sample.labels, copies, ops, resolution, sample.copies is not None)
+        return fit_ordered(name, values, sample.labels, copies, ops, resolution, not sample.is_whole)
 
     spread = map_in_threads if len(sample) > ROWS_WORTH_THREADS else map
     return Binning(list(spread(fit, sample.features)), classes, ops)

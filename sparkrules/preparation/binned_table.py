@@ -96,7 +96,7 @@ def binned_table(frame: Any, options: Options, resolution: Resolution, merged: b
         notes = [*tally.notes, *leak_notes(binning, encoded_sample)]
 
         progress.stage(f"binning {tally.rows.sum():,} rows")
-        rows = source.encode(binning, merged, encoded_sample if sample.copies is None else None)
+        rows = source.encode(binning, merged, encoded_sample if sample.is_whole else None)
         yield BinnedTable(options, binning, rows, tally, target, notes, jobs, progress)
 
 

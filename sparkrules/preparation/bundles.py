@@ -1,6 +1,6 @@
 """Columns bundled for the crossing from the JVM to Python, which costs most per column and row.
 
-Numbers of one type cross as one array. Texts cross as one string, between bytes that UTF-8 never uses.
+Numbers of one type cross as one array. Texts cross as one run of bytes, between bytes that UTF-8 never uses.
 """
 
 from __future__ import annotations
@@ -56,8 +56,9 @@ class Bundles:
 
 
 def _joined_sql(names: list[str]) -> str:
-    end, null = (f"CAST(X'{mark:X}' AS STRING)" for mark in (_END, _NULL))
-    return f"CAST(concat_ws({end}, {', '.join(f'coalesce({name}, {null})' for name in names)}, '') AS BINARY)"
+    """As bytes, since an engine may refuse a string that is not UTF-8."""
+    parts = (f"coalesce(CAST({name} AS BINARY), X'{_NULL:X}'), X'{_END:X}'" for name in names)
+    return f"concat({', '.join(parts)})"
 
 
 def _numbers_by_column(lists: pa.Array, columns: int) -> pa.Array:

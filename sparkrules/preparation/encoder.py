@@ -45,10 +45,12 @@ def by_name(table: pa.Table | Mapping[str, pa.Array], alias: Mapping[str, str]) 
 def _regrouped(batches: Batches) -> Iterator[pa.Table]:
     """Spark's batches are too small to repay the calls made for each column."""
     waiting: list[pa.RecordBatch] = []
+    size = 0
     for batch in batches:
         waiting.append(batch)
-        if sum(part.nbytes for part in waiting) >= _BYTES_PER_ENCODING:
+        size += batch.nbytes
+        if size >= _BYTES_PER_ENCODING:
             yield pa.Table.from_batches(waiting)
-            waiting = []
+            waiting, size = [], 0
     if any(part.num_rows for part in waiting):
         yield pa.Table.from_batches(waiting)

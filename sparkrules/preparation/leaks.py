@@ -30,7 +30,7 @@ def leak_notes(binning: Binning, sample: Block) -> list[str]:
     errors = totals.sum() - np.add.reduceat(most, offsets[:-1])
     notes = []
     for position in np.flatnonzero(errors <= _SHARE_OF_ERRORS_LEFT * errors_without).tolist():
-        column, bins = binning.columns[position], slice(offsets[position], offsets[position + 1])
+        column, bins = binning.columns[position], binning.layout.bins_of(position)
         predictions = histogram[bins][most[bins] > 0].argmax(axis=1)
         is_ordered = isinstance(column, OrderedBins)
         branches = 1 + np.count_nonzero(np.diff(predictions)) if is_ordered else len(predictions)

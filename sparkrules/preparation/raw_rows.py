@@ -36,6 +36,11 @@ class RawRows:
         weights = None if columns.weight is None else as_numbers(arrays[columns.weight])[0].astype(float)
         return RawRows({name: arrays[name] for name in columns.features}, labels, weights)
 
+    @property
+    def is_whole(self) -> bool:
+        """Only a sample counts copies."""
+        return self.copies is None
+
     def __len__(self) -> int:
         return len(self.labels)
 

@@ -1,4 +1,4 @@
-"""A table in Spark. It is read three times: for the tally, for the sample, and to encode it."""
+"""A table in Spark. It is read for the tally, for the sample, and to encode it."""
 
 from __future__ import annotations
 
@@ -104,16 +104,16 @@ class SparkSource:
         chosen = self._usable.where(hashed <= F.expr(f"CASE {cases} END"))
         table = self._fetch(chosen.groupBy(*alias.values()).count())
         copies = table["count"].to_numpy()
-        # A table with many copies may be sampled several times, and never counts as one with few.
+        # Copies may cost further samples for the bins. Knowing of them spares a futile one later.
         self._few_copies &= bool(copies.sum() < _FEW_COPIES * len(copies))
         return RawRows.of(by_name(table, alias), columns, self.tally).merged(copies)
 
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
         table = self._encoded(binning)
         if table.rows * table.format.row_bytes <= self._jobs.limit_bytes:
-            if whole_sample is None or self._columns.group is not None:  # The sample lacks the groups' sizes.
-                whole_sample = SparkStore(table, self._jobs, keep=False).fetch(()).to_block()
-            return on_all_cores(MemoryRows(binning.layout, whole_sample.merged() if merged else whole_sample))
+            block = whole_sample if self._columns.group is None else None  # A sample lacks the groups' sizes.
+            block = block or SparkStore(table, self._jobs, keep=False).fetch(()).to_block()
+            return on_all_cores(MemoryRows(binning.layout, block.merged() if merged else block))
         table = merge_copies(table) if merged else table
         return SparkRows(SparkStore(table, self._jobs, keep=True, few_copies=self._few_copies))
 

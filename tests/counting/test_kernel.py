@@ -10,7 +10,7 @@ from sparkrules.counting.kernels.hashing import first_copies
 from sparkrules.counting.kernels.lists import CHUNK
 from sparkrules.counting.kernels.near_misses import near_miss_starts
 from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.rows import GROW, PRUNE, AsList, Draw
+from sparkrules.counting.rows import GROW, NO_FACTORS, PRUNE, AsList, Draw
 from sparkrules.counting.sampling import merge_samples, share_out
 
 ROWS = CHUNK + 500
@@ -78,18 +78,7 @@ def test_a_list_is_counted_alone_as_first_match_and_unshared(table):
     assert covered.tolist() == [table.by_class(met) for met in table.met]
     assert decided.tolist() == [table.by_class(first == rule) for rule in range(len(table.rules) + 1)]
     unshared = np.array([table.by_class(met & (table.met.sum(axis=0) == 1)) for met in table.met])
-    assert table.rows.count_overlaps(table.rules).unshared(len(table.rules), 0).tolist() == [
-        [p, a + b] for p, a, b in unshared
-    ]
-
-
-def test_a_forgotten_rule_shares_no_rows(table):
-    overlaps, met = table.rows.count_overlaps(table.rules), table.met.copy()
-    for rule in (67, 3):
-        overlaps.forget(rule)
-        met[rule] = False
-    unshared = [table.by_class(row & (met.sum(axis=0) == 1)) for row in met]
-    assert overlaps.unshared(len(met), 0).tolist() == [[p, a + b] for p, a, b in unshared]
+    assert table.rows.count_unshared(table.rules, 0).tolist() == [[p, a + b] for p, a, b in unshared]
 
 
 def test_elimination_removes_the_covered_rows_or_one_class_of_them(table):
@@ -130,9 +119,9 @@ def test_a_rule_alone_counts_the_rows_that_each_column_keeps_out(table):
 
 def test_near_misses_give_the_gain_of_freeing_any_column(table):
     labels = np.arange(len(table.rules)) % CLASSES
-    as_list = AsList(0, np.arange(CLASSES), np.empty(0))
+    as_list = AsList(0, np.arange(CLASSES), NO_FACTORS, additions=True)
     histograms = table.rows.count_near_misses(table.rules, labels, as_list).histograms
-    starts = near_miss_starts(LAYOUT, table.rules)
+    starts = near_miss_starts(LAYOUT, table.rules, additions=True)
 
     def right(met):
         first = np.vstack([met, np.ones(len(table.codes), bool)]).argmax(axis=0)
@@ -147,6 +136,20 @@ def test_near_misses_give_the_gain_of_freeing_any_column(table):
                 axis=0
             )
             assert gained - lost == right(freed) - right(deleted)
+
+
+def test_the_widest_untested_columns_go_uncounted_when_an_answer_would_be_huge():
+    sizes = [10_000, 5, 10_000, 9_000]
+    layout = Layout(np.cumsum([0, *sizes]), np.concatenate(list(map(np.arange, sizes))), 2)
+    rule = (literal(2, IN, (1,)),)
+    assert np.diff(near_miss_starts(layout, [rule] * 100, additions=True)[0]).tolist() == sizes
+    assert np.diff(near_miss_starts(layout, [rule] * 400, additions=True)[0]).tolist() == [
+        0,
+        5,
+        10_000,
+        9_000,
+    ]
+    assert np.diff(near_miss_starts(layout, [rule])[0]).tolist() == [0, 0, 10_000, 0]
 
 
 def test_a_sample_is_the_same_however_the_rows_are_divided(table):

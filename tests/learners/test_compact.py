@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from sparkrules import CompactRules, InputError, RuleModel
+from sparkrules.counting.kernels import near_misses
 from tests.learners.tables import accuracy, orders, texts, to_spark
 
 
@@ -191,3 +192,10 @@ def test_the_default_is_settled_when_start_from_leaves_one_class():
     assert CompactRules(label="y", target=True, start_from=written).fit(frame).default is True
     capped = CompactRules(label="y", target=True, start_from=written, max_alert_rate=0.05).fit(frame)
     assert flagged(capped, frame).empty
+
+
+def test_a_list_is_tuned_even_if_no_untested_column_fits_in_the_answer(monkeypatch):
+    frame = orders(5_000)
+    expected = CompactRules(label="outcome").fit(frame)
+    monkeypatch.setattr(near_misses, "_MOST_UNTESTED_BINS", 20)
+    assert texts(CompactRules(label="outcome", sample_rows=1_000).fit(frame)) == texts(expected)

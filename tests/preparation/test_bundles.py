@@ -1,3 +1,5 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sparkrules import InputError
@@ -32,15 +34,19 @@ def test_bundled_columns_arrive_as_they_were(spark):
     assert arrived == {name: values[1:] for (name, _), values in columns.items()}
 
 
-def with_bytes(spark, digits):
-    return spark.range(2).selectExpr(f"CAST(unhex('{digits}') AS STRING) AS a", "'b' AS b", "'c' AS c")
+def with_bytes(spark, folder, digits):
+    junk = pa.array([bytes.fromhex(digits)] * 2).view(pa.string())
+    pq.write_table(pa.table({"a": junk, "b": ["b"] * 2, "c": ["c"] * 2}), folder / "junk.parquet")
+    return spark.read.parquet(str(folder))
 
 
 @pytest.mark.parametrize("digits", ["FF", "FE", "F8", "61FF62", "FEF861"])
-def test_mislabelled_latin_1_is_not_taken_for_a_mark(spark, digits):
-    assert crossed(with_bytes(spark, digits))["a"].cast("binary").to_pylist() == [bytes.fromhex(digits)]
+def test_mislabelled_latin_1_is_not_taken_for_a_mark(spark, tmp_path, digits):
+    assert crossed(with_bytes(spark, tmp_path, digits))["a"].cast("binary").to_pylist() == [
+        bytes.fromhex(digits)
+    ]
 
 
-def test_a_text_that_holds_the_end_mark_is_refused(spark):
+def test_a_text_that_holds_the_end_mark_is_refused(spark, tmp_path):
     with pytest.raises(InputError, match="not UTF-8"):
-        crossed(with_bytes(spark, "61FFF862"))
+        crossed(with_bytes(spark, tmp_path, "61FFF862"))

@@ -82,13 +82,15 @@ def keep_unmatched(codes: np.ndarray, picks: np.ndarray, tests: ListTests) -> in
 
 
 @compiled
-def count_list(codes: np.ndarray, picks: np.ndarray, tests: ListTests, counts: ListCounts) -> np.ndarray:
-    """Adds to `counts`. Returns each pick's first rule, or the number of rules."""
-    first = np.empty(len(picks), np.int32)
+def count_list(
+    codes: np.ndarray, picks: np.ndarray, tests: ListTests, counts: ListCounts
+) -> tuple[np.ndarray, np.ndarray]:
+    """Adds to `counts`. Returns each pick's first and second rule, with the number of rules for none."""
+    first, second = np.empty(len(picks), np.int32), np.empty(len(picks), np.int32)
     for top in range(0, len(picks), CHUNK):
         chunk = picks[top : top + CHUNK]
-        count_matches(codes, chunk, misses(codes, chunk, tests)[0], counts, first[top:])
-    return first
+        count_matches(codes, chunk, misses(codes, chunk, tests)[0], counts, first[top:], second[top:])
+    return first, second
 
 
 @subroutine
@@ -98,11 +100,12 @@ def count_matches(
     once: np.ndarray,
     counts: ListCounts,
     first: np.ndarray,
-) -> np.ndarray:
-    """`count_list` from the picks' misses. Fills `first`, and returns their second rules."""
+    second: np.ndarray,
+) -> None:
+    """`count_list` from the picks' misses."""
     covered, decided = counts
     rules = len(covered)
-    second, meeting = np.empty(len(picks), np.int32), np.empty(len(picks), np.uint32)
+    meeting = np.empty(len(picks), np.uint32)
     for i in range(len(picks)):
         first[i] = second[i] = rules
     for word in range(len(once)):
@@ -120,4 +123,3 @@ def count_matches(
                 met &= met - ONE
     for i in range(len(picks)):
         decided[np.uint32(first[i]), codes[np.uint64(picks[i, ROW]), -1]] += picks[i, WEIGHT]
-    return second

@@ -12,13 +12,15 @@ from sparkrules.binning.literals import Conjunction
 from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.kernels.lists import CHUNK, ONE, ListTests, count_matches, misses, trailing_zeros
 from sparkrules.counting.kernels.picks import ROW, WEIGHT
-from sparkrules.counting.rows import ListCounts
+from sparkrules.counting.rows import NO_FACTORS, AsList, ListCounts
 
 GAINED, SPARE, LOST, HOPELESS = range(4)
 """A row's outcome under a rule: of its class and otherwise wrong, or otherwise right too;
 of another class and otherwise right, or otherwise wrong too."""
 NO_DEFAULT = -1
 """In place of the default's class where each rule stands alone."""
+_MOST_UNTESTED_BINS = 2**22
+"""In one answer: 128 MB."""
 _OUTCOME = 2
 """An entry's place after those of a pick."""
 _PADDING = 32
@@ -26,10 +28,18 @@ _PADDING = 32
 
 
 class Judging(NamedTuple):
+    """`AsList` and the rules' classes, for compiled code."""
+
     labels: np.ndarray
     """The rules' classes, then the default's."""
     counts_as: np.ndarray
     factors: np.ndarray
+
+    @staticmethod
+    def of(labels: Sequence[int], as_list: AsList | None, classes: int) -> Judging:
+        if as_list is None:
+            return Judging(np.array([*labels, NO_DEFAULT]), np.arange(classes), NO_FACTORS)
+        return Judging(np.array([*labels, as_list.default]), as_list.counts_as, as_list.factors)
 
 
 class Histograms(NamedTuple):
@@ -40,18 +50,22 @@ class Histograms(NamedTuple):
     coarse: np.ndarray
 
 
-def empty_histograms(layout: Layout, rules: Sequence[Conjunction]) -> Histograms:
-    starts = near_miss_starts(layout, rules)
+def empty_histograms(layout: Layout, rules: Sequence[Conjunction], additions: bool) -> Histograms:
+    starts = near_miss_starts(layout, rules, additions)
     counts = np.zeros((starts.max(initial=0), 4), np.int64)
     return Histograms(counts, starts, _is_tested(layout, rules), layout.coarse)
 
 
-def near_miss_starts(layout: Layout, rules: Sequence[Conjunction]) -> np.ndarray:
+def near_miss_starts(layout: Layout, rules: Sequence[Conjunction], additions: bool = False) -> np.ndarray:
     """Where each rule's histogram of each column starts, and where its last ends.
 
-    A rule has all bins of the columns it tests, and the coarse bins of the others.
+    A rule has all bins of the columns it tests. For `additions` it also has the coarse bins of the others,
+    the narrowest first, as far as they fit.
     """
-    sizes = np.where(_is_tested(layout, rules), np.diff(layout.offsets), np.diff(layout.coarse_offsets))
+    coarse = np.diff(layout.coarse_offsets) * additions
+    order = np.argsort(coarse, kind="stable")
+    coarse[order[np.cumsum(coarse[order]) * len(rules) > _MOST_UNTESTED_BINS]] = 0
+    sizes = np.where(_is_tested(layout, rules), np.diff(layout.offsets), coarse)
     starts = np.concatenate(([0], np.cumsum(sizes)))
     return starts[np.arange(len(rules))[:, None] * layout.columns + np.arange(layout.columns + 1)]
 
@@ -75,11 +89,12 @@ def add_near_misses(
 ) -> None:
     """Also adds to `counts`. Goes rule by rule, which leaves the processor few branches to guess."""
     rules, is_list = len(out.starts), judging.labels[-1] != NO_DEFAULT
-    first, listed = np.empty(CHUNK, np.int32), np.empty((64, CHUNK + _PADDING), np.uint16)
+    first, second = np.empty(CHUNK, np.int32), np.empty(CHUNK, np.int32)
+    listed = np.empty((64, CHUNK + _PADDING), np.uint16)
     for top in range(0, len(picks), CHUNK):
         chunk = picks[top : top + CHUNK]
         once, twice = misses(codes, chunk, tests)
-        second = count_matches(codes, chunk, once, counts, first)
+        count_matches(codes, chunk, once, counts, first, second)
         for i in range(0 if is_list else len(chunk)):
             first[i] = second[i] = rules
         for word in range(len(once)):
@@ -159,8 +174,11 @@ def _add_on_every_column(
 ) -> None:
     for column in range(len(offsets) - 1):
         counts, coarse = out.counts[out.starts[rule, column] :], out.coarse[offsets[column] :]
-        is_fine = out.is_tested[rule, column]
-        for k in range(len(entries)):
+        is_fine, is_counted = (
+            out.is_tested[rule, column],
+            out.starts[rule, column + 1] > out.starts[rule, column],
+        )
+        for k in range(len(entries) if is_counted else 0):
             code = codes[np.uint64(entries[k, ROW]), column]
             at = np.uint64(code if is_fine else coarse[code])
             counts[at, np.uint64(entries[k, _OUTCOME])] += entries[k, WEIGHT]

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparkrules.compiled import compiled
 from sparkrules.counting.kernels.hashing import first_copies, row_keys
-from sparkrules.counting.kernels.lists import CHUNK, ListTests, misses, trailing_zeros
+from sparkrules.counting.kernels.lists import CHUNK, ListTests, misses
 from sparkrules.counting.kernels.picks import ROW, WEIGHT, sums_by
 
 
@@ -26,14 +26,6 @@ class Overlaps(NamedTuple):
     def meeting(self, rule: int) -> np.ndarray:
         """The positions of the entries that a rule covers."""
         return np.flatnonzero(self.keys[:, rule // 64] & np.uint64(1 << rule % 64) != 0)
-
-    def unshared(self, rules: int, target: int) -> np.ndarray:
-        """The weight that one rule alone covers, by `[rule, target or rest]`."""
-        return _unshared(self.keys, self.weights, target, np.zeros((rules, 2), np.int64))
-
-    def forget(self, rule: int) -> None:
-        """From now on the rule covers nothing."""
-        self.keys[:, rule // 64] &= ~np.uint64(1 << rule % 64)
 
 
 def overlaps_of(codes: np.ndarray, picks: np.ndarray, tests: ListTests) -> Overlaps:
@@ -60,17 +52,3 @@ def _rules_met(codes: np.ndarray, picks: np.ndarray, tests: ListTests) -> np.nda
             for word in range(len(once)):
                 keys[top + i, word] = ~once[word, i]
     return keys
-
-
-@compiled
-def _unshared(keys: np.ndarray, weights: np.ndarray, target: int, out: np.ndarray) -> np.ndarray:
-    for i in range(len(keys)):
-        rule = met = 0
-        for word in range(keys.shape[1] - 1):
-            bits = keys[i, word]
-            if bits:
-                rule = 64 * word + np.int64(trailing_zeros(bits))
-                met += 2 if bits & (bits - np.uint64(1)) else 1
-        if met == 1:
-            out[rule, np.int64(np.int64(keys[i, -1]) != target)] += weights[i]
-    return out

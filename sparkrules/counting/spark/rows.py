@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from operator import methodcaller
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.divided_rows import DividedRows, Merge, Step
 from sparkrules.counting.rows import Draw, Rows, Sample
-from sparkrules.counting.sampling import enough_share
+from sparkrules.counting.sampling import enough_share, merge_samples
 from sparkrules.counting.spark.store import Selection, SparkStore
 from sparkrules.counting.threaded_rows import on_all_cores
 
@@ -36,15 +37,18 @@ class SparkRows(DividedRows):
 
     def sample(self, draw: Draw) -> Sample:
         """Given the sizes, a partition sends only its share of the quotas, not all that it could."""
-        ceilings = np.ones(draw.quotas.size)
         if draw.sizes is not None and self._store.few_copies:
             ceilings = np.minimum(_ROOM_FOR_COPIES * enough_share(draw.quotas, draw.sizes).ravel(), 1)
-        sample = super().sample(draw._replace(ceilings=ceilings))
-        self._store.jobs.rows_fetched += len(sample.block)
-        is_short = np.bincount(sample.strata, minlength=len(ceilings)) < draw.quotas.ravel()
-        if (is_short & (ceilings < 1)).any():
+            sample = super().sample(draw._replace(ceilings=ceilings))
+            self._store.jobs.rows_fetched += len(sample.block)
+            found = np.bincount(sample.strata, minlength=len(ceilings))
+            if ((found == draw.quotas.ravel()) | (ceilings == 1)).all():
+                return sample
             self._store.few_copies = False
-            return self.sample(draw)
+        # Each partition may fill the quotas alone, so the executors merge them all.
+        merge = partial(merge_samples, draw=draw)
+        sample = self._store.ask(self._selection, methodcaller("sample", draw), merge, to_driver=1)
+        self._store.jobs.rows_fetched += len(sample.block)
         return sample
 
     def _narrowed(self, step: Step) -> Rows:

@@ -10,8 +10,8 @@ from sparkrules.learners.c45rules.ranking import ranked
 from sparkrules.learners.c45rules.selection import cheapest_subset
 from sparkrules.learners.c45rules.simplification import simplified
 from sparkrules.learners.c45rules.tree import leaf_rules
-from sparkrules.learners.lists import ordering
-from sparkrules.learners.lists.rule_list import RuleList, tidy
+from sparkrules.learners.lists.rule_list import RuleList, sought_classes, tidy
+from sparkrules.learners.lists.tuning import tune_thresholds
 from sparkrules.learners.trace import Trace
 from sparkrules.options import C45Options
 from sparkrules.preparation.binned_table import BinnedTable
@@ -30,6 +30,6 @@ class C45Rules(C45Options, Learner):
         pool = Pool(table, rules)
         chosen = {
             label: cheapest_subset(pool, label, self.rule_cost, trace)
-            for label in ordering.sought_classes(table, every_class=True)
+            for label in sought_classes(table, every_class=True)
         }
-        return tidy(table, ordering.tuned(table, trace, ranked(pool, chosen, trace)))
+        return tidy(table, tune_thresholds(table, trace, ranked(pool, chosen, trace)))

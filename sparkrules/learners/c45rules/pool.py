@@ -38,7 +38,9 @@ def _bounded(table: BinnedTable) -> Rows:
     if table.tally.rows.sum() <= MAX_ROWS:
         return table.rows
     quotas = np.outer(share_out(MAX_ROWS, table.tally.rows), [1, 0])
-    block = table.rows.sample(Draw(quotas, next(salts(table.options.seed)))).block
+    block = table.rows.sample(
+        Draw(quotas, next(salts(table.options.seed)), sizes=np.outer(table.tally.rows, [1, 0]))
+    ).block
     labels = block.codes[:, -1].astype(np.int64)
     factors = table.totals / np.maximum(sums_by(labels, block.weights, len(quotas)), 1)
     # Rounded up or down by the row's hash, so that small whole weights keep each class's total.

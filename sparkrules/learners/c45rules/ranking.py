@@ -8,8 +8,7 @@ import numpy as np
 
 from sparkrules.counting.kernels.picks import sums_by
 from sparkrules.learners.c45rules.pool import Pool
-from sparkrules.learners.lists.ordering import note_max_rules
-from sparkrules.learners.lists.rule_list import RuleList, commonest_class
+from sparkrules.learners.lists.rule_list import RuleList, commonest_class, note_max_rules
 from sparkrules.learners.trace import Trace
 
 

@@ -24,7 +24,7 @@ from sparkrules.binning.literals import (
     literal,
 )
 from sparkrules.compiled import compiled
-from sparkrules.learners.rules.refinements import COLUMN, OP, bins_of, literal_at, refinements
+from sparkrules.learners.rules.refinements import NEW_COLUMN, NEW_OP, literal_at, refinements
 from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 from sparkrules.preparation.binned_table import BinnedTable
 
@@ -84,7 +84,7 @@ class Splitter:
         tests, inside = refinements(present[None], offsets, self._flags)
         gains, sizes = _gains(tests, inside, present[offsets[:-1]], node.counts[is_present], self._unit)
         kept = np.flatnonzero(np.minimum(sizes[:, 0], sizes[:, 1]) >= self._least)
-        columns = tests[kept, COLUMN]
+        columns = tests[kept, NEW_COLUMN]
         # Choosing among a column's values costs bits, or columns with many values would win on noise.
         gains = np.round(gains[kept], 9) - np.log2(np.bincount(columns)[columns])
         gains -= np.log2(1 + node.counts.sum() / self._unit / _LARGE_NODE)
@@ -95,7 +95,7 @@ class Splitter:
 
     def _branches(self, node: Node, histogram: np.ndarray, test: np.ndarray) -> list[Node]:
         _, column, op, code = test.tolist()
-        bins = histogram[bins_of(self._binning, column)]
+        bins = histogram[self._binning.layout.bins_of(column)]
         missing, known = bins[MISSING], node.counts - bins[MISSING]
         if op == IS_NULL:
             sides = [(literal(column, NOT_NULL), known)]
@@ -129,7 +129,7 @@ def _gains(
     shares, branches = whole / whole.sum(), np.empty((3, len(whole)), np.int64)
     for test in range(len(tests)):
         for slot in range(len(whole)):
-            null = 0 if tests[test, OP] == IS_NULL else missing[tests[test, COLUMN], slot]
+            null = 0 if tests[test, NEW_OP] == IS_NULL else missing[tests[test, NEW_COLUMN], slot]
             branches[0, slot] = inside[test, slot]
             branches[1, slot] = whole[slot] - inside[test, slot] - null
             branches[2, slot] = null

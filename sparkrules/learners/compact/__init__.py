@@ -17,9 +17,6 @@ from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import BinnedTable
 from sparkrules.tables.types import Value
 
-_TUNING_PASSES = 12
-"""With up to five passes to prepare the table, two samples and a last count, that makes 20."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class CompactRules(CompactOptions, Learner):
@@ -42,7 +39,4 @@ class CompactRules(CompactOptions, Learner):
         return () if self.start_from is None else [rule.label for rule in self.start_from.rules]
 
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        other_passes = (
-            (self.weight is not None) + 3 * (self.group is not None) + 2 * (self.start_from is not None)
-        )
-        return Fit(table, self, trace, _TUNING_PASSES - other_passes).run()
+        return Fit(table, self, trace).run()

@@ -17,6 +17,8 @@ RULES, ERRORS = range(2)
 RANDOM, WORK = range(2)
 # A rule is a matrix of literal rows. Its last row holds these instead.
 LENGTH, LABEL = range(2)
+MISSED = 256
+"""What each missed literal adds to a row's mark, beside its place in the rule."""
 
 
 class Space(NamedTuple):
@@ -100,11 +102,15 @@ def total_cost(space: Space, draft: Draft) -> float:
 
 @subroutine
 def near_rows(by_column: np.ndarray, rule: np.ndarray, misses_allowed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that miss no literal, or at most one; and for every row 0, or 256 plus the one it misses."""
+    """The rows that miss no literal, or at most one; and for every row its mark."""
     misses = np.zeros(by_column.shape[1], np.uint16)
     for place in range(rule[-1, LENGTH]):
-        _mark_misses(by_column[rule[place, COLUMN]], rule[place], np.uint16(256 + place), misses)
-    rows, count, limit = np.empty(len(misses), np.int32), np.uint64(0), np.uint16(256 + 256 * misses_allowed)
+        _mark_misses(by_column[rule[place, COLUMN]], rule[place], np.uint16(MISSED + place), misses)
+    rows, count, limit = (
+        np.empty(len(misses), np.int32),
+        np.uint64(0),
+        np.uint16(MISSED * (1 + misses_allowed)),
+    )
     for row in range(len(misses)):
         rows[count] = row
         count += np.uint64(misses[row] < limit)

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparkrules.counting.rows import NO_FACTORS
 from sparkrules.learners.compact.draft import Draft
 from sparkrules.learners.compact.objective import caution, class_weights, make_objective
 from sparkrules.learners.compact.operating_point import OperatingPoint
 from sparkrules.learners.compact.proposal import MOST_RULES, Search, Task
-from sparkrules.learners.compact.refinement import Refiner
+from sparkrules.learners.compact.refiner import Refiner
 from sparkrules.learners.compact.weighted_sample import WeightedSample, draw
 from sparkrules.learners.lists.rule_list import RuleList, commonest_class, is_likeliest, tidy
 from sparkrules.learners.lists.tuning import Measured
-from sparkrules.learners.rules.best_literal import goal
+from sparkrules.learners.rules.goals import make_goal
 from sparkrules.learners.salts import salts
 from sparkrules.learners.trace import Trace
 from sparkrules.options import CompactOptions
@@ -23,13 +24,19 @@ from sparkrules.preparation.binned_table import BinnedTable
 _TOO_COARSE = 4
 """When a sampled negative stands for this many times more rows than a positive, negatives are drawn again."""
 _HEAVIEST_AT_FIRST, _HEAVIEST_AMONG_UNCOVERED, _HEAVIEST = 2, 4, 8
+_TUNING_PASSES = 12
+"""Preparing the table takes up to five more, and then come two samples and a last count. That makes 20."""
+_PASSES_OF_OPTIONS = {"weight": 1, "group": 3, "start_from": 2}
+"""Counts that these need, which leave less for tuning."""
 _PASSES_TO_REACH_LIMITS = 4
 _PASSES_FOR_A_FRESH_LOOK = 2
 
 
 class Fit:
-    def __init__(self, table: BinnedTable, options: CompactOptions, trace: Trace, passes: int) -> None:
-        self._table, self._options, self._trace, self._passes = table, options, trace, passes
+    def __init__(self, table: BinnedTable, options: CompactOptions, trace: Trace) -> None:
+        self._table, self._options, self._trace = table, options, trace
+        taken = (passes for name, passes in _PASSES_OF_OPTIONS.items() if getattr(options, name) is not None)
+        self._passes = _TUNING_PASSES - sum(taken)
         self._limits = OperatingPoint.of(table, options)
         if self._limits and options.class_weight is not None:
             table.notes.append("class_weight has no effect beside min_precision or max_alert_rate.")
@@ -98,9 +105,18 @@ class Fit:
         """The cost of a condition follows from the list's errors on all rows."""
         table, objective, price = self._table, self._objective, self._task.price
         # Reweighted counts say nothing of `min_coverage`; the last check then enforces it alone.
-        aim = goal(objective.unit, price=price, min_weight=table.min_weight if objective.is_plain else 0)
-        factors = np.empty(0) if objective.is_plain else objective.factors
-        refiner = Refiner(table, self._trace, objective.rows, aim, np.empty(0), factors, self._passes)
+        goal = make_goal(
+            objective.unit, price=price, min_weight=table.min_weight if objective.is_plain else 0
+        )
+        refiner = Refiner(
+            table=table,
+            trace=self._trace,
+            rows=objective.rows,
+            goal=goal,
+            costs=np.zeros(table.binning.layout.columns),
+            factors=NO_FACTORS if objective.is_plain else objective.factors,
+            passes_left=self._passes,
+        )
         measured = refiner.measure(found)
         weights = measured.counts.decided.sum(axis=0) * objective.factors / objective.unit
         refiner.costs = caution(price) * objective.costs(
@@ -110,8 +126,8 @@ class Fit:
 
     def _on_real_rows(self, refiner: Refiner) -> Refiner:
         """Limits are about rows as they are, whatever groups they form."""
-        aim = goal(self._table.unit, price=self._task.price, min_weight=self._table.min_weight)
-        return replace(refiner, rows=self._table.rows, goal=aim, factors=np.empty(0))
+        goal = make_goal(self._table.unit, price=self._task.price, min_weight=self._table.min_weight)
+        return replace(refiner, rows=self._table.rows, goal=goal, factors=NO_FACTORS)
 
     def _finish(self, found: RuleList, recounts: int) -> RuleList:
         table, counts = self._table, found.counted(self._table)

@@ -19,7 +19,7 @@ from sparkrules.learners.compact.draft import (
     total_cost,
 )
 from sparkrules.learners.compact.one_rule import drop_literal, grow, polish, widen_to
-from sparkrules.learners.rules.best_literal import LEAST_GAIN
+from sparkrules.learners.rules.goals import LEAST_GAIN
 from sparkrules.learners.rules.literal_rows import COLUMN, meets
 
 # Of 100 moves, those under each number mend a row, polish a rule or weaken one. The rest delete rules.

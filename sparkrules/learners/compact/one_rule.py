@@ -13,6 +13,7 @@ from sparkrules.counting.kernels.picks import add_row
 from sparkrules.learners.compact.draft import (
     LABEL,
     LENGTH,
+    MISSED,
     RULES,
     WORK,
     Draft,
@@ -23,7 +24,8 @@ from sparkrules.learners.compact.draft import (
     random_below,
     rule_cost,
 )
-from sparkrules.learners.rules.best_literal import LEAST_GAIN, MIN_WEIGHT, best_literal
+from sparkrules.learners.rules.best_literal import best_literal
+from sparkrules.learners.rules.goals import LEAST_GAIN, MIN_WEIGHT
 from sparkrules.learners.rules.literal_rows import COLUMN, LITERAL_WIDTH, cost_of, meets
 
 GROWING, POLISHING = range(2)
@@ -61,9 +63,10 @@ def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: 
         _add_some(space, histogram, negatives, np.int64(1))
         space.state[WORK] += _WORK_PER_BIN * offsets[-1] + 2 * (len(positives) + len(negatives))
         goal = space.goals[label, GROWING]
-        if not best_literal(histogram, offsets, space.flags, space.value_bits, goal, seed, 0.0, rule[length])[
-            1
-        ]:
+        _, covers, _ = best_literal(
+            histogram, offsets, space.flags, space.value_bits, goal, seed, 0.0, rule[length]
+        )
+        if not covers:
             break
         positives = positives[: keep_rows(space.by_column, positives, rule[length], positives)]
         negatives = negatives[: keep_rows(space.by_column, negatives, rule[length], negatives)]
@@ -172,7 +175,7 @@ def _best_step(
     moved, totals, counted = np.zeros((starts[-1], 2), np.int64), np.zeros((length + 1, 2), np.int64), 0
     for slot, rows in enumerate((positives, negatives)):
         for row in rows:
-            place = np.int64(misses[row]) - 256 if misses[row] else length
+            place = np.int64(misses[row]) - MISSED if misses[row] else length
             totals[place, slot] += weights[row]
             if place == length:
                 add_row(covered, codes, row, offsets, slot, weights[row])

@@ -14,10 +14,10 @@ import numpy as np
 
 from sparkrules.counting.kernels.near_misses import GAINED, HOPELESS, LOST, SPARE
 from sparkrules.counting.rows import ListCounts
-from sparkrules.learners.compact.refinement import Refiner
+from sparkrules.learners.compact.refiner import Refiner
 from sparkrules.learners.lists.rule_list import RuleList
 from sparkrules.learners.lists.tuning import Change, Measured, changed
-from sparkrules.learners.rules.best_literal import FLOOR, MAX_WEIGHT, PRICE, UNIT
+from sparkrules.learners.rules.goals import UNIT, limited
 from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import SHARE_TOLERANCE, BinnedTable
 
@@ -144,10 +144,10 @@ class _Choices:
     def _options(
         self, price: float, positions: Iterable[int], max_weight: float = np.inf
     ) -> list[list[Change]]:
-        refiner, measured, aim = self._refiner, self._measured, self._refiner.goal.copy()
-        aim[PRICE], aim[FLOOR], aim[MAX_WEIGHT] = price, self._floor, max_weight
-        replacements = refiner.replacements(measured, aim, thresholds_only=False)
-        return [refiner.options(measured, at, replacements, aim, self._outcomes[at]) for at in positions]
+        refiner, measured = self._refiner, self._measured
+        goal = limited(refiner.goal, price, self._floor, max_weight)
+        replacements = refiner.replacements(measured, goal, thresholds_only=False)
+        return [refiner.options(measured, at, replacements, goal, self._outcomes[at]) for at in positions]
 
 
 def _gain(change: Change) -> float:

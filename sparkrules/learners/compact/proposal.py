@@ -25,8 +25,9 @@ from sparkrules.learners.compact.local_search import cover_class, improve, polis
 from sparkrules.learners.compact.objective import caution
 from sparkrules.learners.compact.weighted_sample import WeightedSample
 from sparkrules.learners.lists.rule_list import RuleList
-from sparkrules.learners.rules.best_literal import goal
+from sparkrules.learners.rules.goals import make_goal
 from sparkrules.learners.rules.literal_rows import as_literal
+from sparkrules.options import Options
 
 MOST_RULES, MOST_CONDITIONS = 1_000, 12
 _UNIT = 2.0**20
@@ -36,6 +37,10 @@ _FEWEST_ROWS = 1.5
 """Unless the user says otherwise, since nobody can defend a rule that rests on one row."""
 _WORK = 450_000
 """Steps of the inner loops, per root of the sample's size. Counted, not timed, so that every run agrees."""
+
+
+def longest_rule(options: Options) -> int:
+    return min(options.max_conditions or MOST_CONDITIONS, MOST_CONDITIONS)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Search:
     def __init__(self, sample: WeightedSample, task: Task, heaviest: float) -> None:
         self._sample, self._task, self._table = sample, task, sample.objective.table
         self._most_rules = min(task.most_rules, MOST_RULES)
-        self._longest = min(self._table.options.max_conditions or MOST_CONDITIONS, MOST_CONDITIONS)
+        self._longest = longest_rule(self._table.options)
         self._caution = caution(task.price, min(sample.coarseness * min(task.price, 1), heaviest))
         self._space = space = _space(sample, task.default, sample.search_weights(task.price, heaviest))
         self._totals = np.bincount(space.labels, space.weights, len(space.goals)) / space.unit
@@ -168,7 +173,7 @@ def _space(sample: WeightedSample, default: int, weights_in_units: np.ndarray) -
     searched, real = (np.bincount(labels, by, len(classes)) for by in (weights, sample.true_weights))
     fewest = _FEWEST_ROWS if table.options.min_coverage is None else 0
     goals = [
-        [goal(unit, foil=True, min_weight=least), goal(unit, min_weight=least)]
+        [make_goal(unit, foil=True, min_weight=least), make_goal(unit, min_weight=least)]
         for least in np.maximum(table.min_weight * searched / np.maximum(real, 1), fewest * unit)
     ]
     return Space(

@@ -39,7 +39,7 @@ class WeightedSample:
 
     @property
     def is_whole(self) -> bool:
-        return bool(self.inflation.max(initial=1) < 1 + 1e-9)
+        return _is_whole(self.inflation)
 
     @property
     def labels(self) -> np.ndarray:
@@ -90,7 +90,7 @@ class WeightedSample:
         totals, bits = counts.decided.sum(axis=0) / _ONE_PIECE, self.objective.literal_bits
         verdicts = []
         for rule, label, covered in zip(found.rules, found.labels, counts.covered / _ONE_PIECE, strict=True):
-            length = sum(bits[test.column] * (len(test.codes) or 1) for test in rule)
+            length = sum(bits[test.column] * test.size for test in rule)
             told = _information(covered[label], covered.sum(), totals[label], totals.sum())
             verdicts.append(told > length + math.log2(len(totals)) + _SPARE_BITS)
         return np.array(verdicts, bool)
@@ -108,7 +108,7 @@ def draw(
     block, strata, totals = objective.table.rows.sample(Draw(share_out(size, sizes), salt, rules, sizes))
     weights = block.evidence.astype(float)
     inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
-    if inflation.max(initial=1) > 1 + 1e-9:
+    if not _is_whole(inflation):
         # Copies are drawn together, and a row with very many must not swamp its stratum.
         most = np.maximum(np.bincount(strata, block.copies) * _LARGEST_SHARE_OF_ONE_ROW, 1)[strata]
         weights *= np.where(inflation > 2, np.minimum(most / block.copies, 1), 1)
@@ -123,6 +123,10 @@ def draw(
         inflation,
         block.weights * inflation,
     )
+
+
+def _is_whole(inflation: np.ndarray) -> bool:
+    return bool(inflation.max(initial=1) < 1 + 1e-9)
 
 
 def _information(p: float, covered: float, positives: float, rows: float) -> float:

@@ -15,10 +15,11 @@ from sparkrules.learners.covering.elimination import cover
 from sparkrules.learners.covering.exhaustive import Exhaustive
 from sparkrules.learners.covering.judge import Judge, measure_named, merits
 from sparkrules.learners.covering.pruning import Pruned
+from sparkrules.learners.covering.results import as_rule_list, as_voters, voting
 from sparkrules.learners.covering.search import Retried, Search
 from sparkrules.learners.covering.top_down import TopDown
-from sparkrules.learners.lists import ordering
-from sparkrules.learners.lists.rule_list import RuleList, is_likeliest, tidy
+from sparkrules.learners.lists.rule_list import RuleList, is_likeliest, sought_classes, tidy
+from sparkrules.learners.lists.tuning import tune_thresholds
 from sparkrules.learners.rules.found import Found
 from sparkrules.learners.salts import salts
 from sparkrules.learners.trace import Trace
@@ -35,10 +36,10 @@ class SequentialCovering(CoveringOptions, Learner):
     algorithm = "covering"
 
     def fit(self, df: Any) -> RuleModel:
-        return ordering.voting(super().fit(df), self.conflicts, df)
+        return voting(super().fit(df), self.conflicts, df)
 
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        labels = ordering.sought_classes(table, self.every_class)
+        labels = sought_classes(table, self.every_class)
         measure = measure_named(self.measure)
         judges = [
             Judge(table, measure, (label,), self.evidence, table.min_weight, self._ratio) for label in labels
@@ -49,7 +50,7 @@ class SequentialCovering(CoveringOptions, Learner):
         for judge, search in zip(judges, searches, strict=True):
             trace.note(f"class {trace.class_name(judge.labels[0])}")
             rules += cover(judge, search, trace, self._removes_only_positives)
-        return self._settled(table, trace, ordering.as_rule_list(table, rules))
+        return self._settled(table, trace, as_rule_list(table, rules))
 
     def _searches(self, table: BinnedTable, judges: list[Judge], trace: Trace) -> Iterator[Search]:
         chance, histograms = salts(self.seed), cache(table.rows.count_literals)
@@ -70,10 +71,10 @@ class SequentialCovering(CoveringOptions, Learner):
         if self.order != "class":
             found = _best_first(table, found, measure_named(self.order))
         if self.conflicts != "first":
-            return ordering.as_voters(table, found)
+            return as_voters(table, found)
         # Tuning seeks the fewest errors, which no other ratio asks for.
         if self._ratio == 1 and self.evidence:
-            found = ordering.tuned(table, trace, found)
+            found = tune_thresholds(table, trace, found)
         is_sound = is_likeliest if self._ratio <= 1 else lambda _, labels: np.ones(len(labels), bool)
         return tidy(table, found, is_sound, keep_default_rules=self.every_class)
 

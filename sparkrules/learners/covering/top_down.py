@@ -14,7 +14,7 @@ from sparkrules.learners.covering.judge import Judge, Tallies, preference
 from sparkrules.learners.covering.widening import widened
 from sparkrules.learners.rules.batches import batches
 from sparkrules.learners.rules.found import Found
-from sparkrules.learners.rules.refinements import COLUMN, OP, PARENT, bins_of, literal_at, plain, refinements
+from sparkrules.learners.rules.refinements import NEW_COLUMN, NEW_OP, PARENT, literal_at, plain, refinements
 from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
 
 
@@ -105,7 +105,7 @@ class TopDown:
 
         def add(index: int) -> None:
             parent, column, op, code = tests[index].tolist()
-            test = literal_at(binning, column, op, code, histograms[parent, bins_of(binning, column)])
+            test = literal_at(binning, column, op, code, histograms[parent, binning.layout.bins_of(column)])
             rule = plain((*beam[parent].found.rule, test))
             p, n, score = int(found.p[index]), int(found.n[index]), float(scores[index])
             rank = (-score, -p / (p + n), -p - n, column)
@@ -153,12 +153,12 @@ def _distinct_best(
     """Best first. One column's thresholds make nearly one rule, so only the best in each direction stays."""
     if not len(tests):
         return np.empty(0, int)
-    is_first = tests[:, OP] > ABOVE
-    for field in (PARENT, COLUMN, OP):
+    is_first = tests[:, NEW_OP] > ABOVE
+    for field in (PARENT, NEW_COLUMN, NEW_OP):
         is_first[1:] |= tests[1:, field] != tests[:-1, field]
     is_first[0] = True
     starts, run = np.flatnonzero(is_first), np.cumsum(is_first) - 1
     leads = scores == np.maximum.reduceat(scores, starts)[run]
     leads |= is_acceptable & (scores == scores.max(where=is_acceptable, initial=-np.inf))
     kept = np.flatnonzero(leads)
-    return kept[preference(scores[kept], found.take(kept), tests[kept, COLUMN])]
+    return kept[preference(scores[kept], found.take(kept), tests[kept, NEW_COLUMN])]

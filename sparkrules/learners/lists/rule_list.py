@@ -82,3 +82,15 @@ def commonest_class(table: BinnedTable) -> int:
     """Other than the target. Of equals the last, which sorting by size also puts last."""
     order = [int(label) for label in np.argsort(table.totals, kind="stable") if label != table.target]
     return order[-1] if order else 0
+
+
+def sought_classes(table: BinnedTable, every_class: bool) -> tuple[int, ...]:
+    """The target, or else the classes from the rarest on. The commonest, as the default, needs none."""
+    if table.target is not None:
+        return (table.target,)
+    by_size = np.argsort(table.totals, kind="stable").tolist()
+    return tuple(by_size if every_class else by_size[:-1])
+
+
+def note_max_rules(table: BinnedTable) -> None:
+    table.notes.append(f"The list is as long as max_rules={table.options.max_rules} allows.")

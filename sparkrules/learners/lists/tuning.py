@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from sparkrules.binning.literals import Conjunction, simplify
 from sparkrules.counting.kernels.near_misses import near_miss_starts
-from sparkrules.counting.rows import AsList, ListCounts, Rows
+from sparkrules.counting.rows import NO_FACTORS, AsList, ListCounts, Rows
 from sparkrules.learners.lists.rule_list import RuleList
-from sparkrules.learners.rules.best_literal import LEAST_GAIN, PRICE, UNIT, goal
 from sparkrules.learners.rules.changes import DROPPED, ROUNDING_SLACK, best_replacements
+from sparkrules.learners.rules.goals import LEAST_GAIN, PRICE, UNIT, make_goal
 from sparkrules.learners.rules.literal_rows import COUNT, as_literal, as_rows
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
 
 _NEGLIGIBLE_SHARE_OF_ERRORS = 0.001
+_PASSES_FOR_THRESHOLDS = 3
+_MOST_BINS = 2**23
+"""Tuning holds all rules' histograms at once, so a very long list stays as it is."""
 
 
 class Change(NamedTuple):
@@ -45,10 +48,11 @@ class Measured(NamedTuple):
     starts: np.ndarray
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Tuner:
     """Moves thresholds where that makes fewer errors, or as many with a shorter number."""
 
+    adds_conditions: ClassVar[bool] = False
     table: BinnedTable
     trace: Trace
     rows: Rows
@@ -76,11 +80,10 @@ class Tuner:
     def measure(self, found: RuleList) -> Measured:
         self.table.progress.stage(f"tuning {len(found.rules)} rules on all rows")
         self.passes_left -= 1
-        as_list = AsList(found.default, self.counts_as(found.default), self.factors)
+        as_list = AsList(found.default, self.counts_as(found.default), self.factors, self.adds_conditions)
         histograms, *counts = self.rows.count_near_misses(found.rules, found.labels, as_list)
-        return Measured(
-            found, ListCounts(*counts), histograms, near_miss_starts(self.table.binning.layout, found.rules)
-        )
+        starts = near_miss_starts(self.table.binning.layout, found.rules, self.adds_conditions)
+        return Measured(found, ListCounts(*counts), histograms, starts)
 
     def counts_as(self, default: int) -> np.ndarray:
         classes = np.arange(self.table.binning.classes)
@@ -99,7 +102,7 @@ class Tuner:
         return self.errors(measured) + sum(map(self.reading_cost, measured.found.rules))
 
     def reading_cost(self, rule: Conjunction) -> float:
-        return sum(self.costs[test.column] * (len(test.codes) or 1) for test in rule)
+        return sum(self.costs[test.column] * test.size for test in rule)
 
     def changes(self, measured: Measured) -> list[Change]:
         replacements = self.replacements(measured, self.goal, thresholds_only=True)
@@ -109,12 +112,12 @@ class Tuner:
             for position in np.flatnonzero((gains >= 0).any(axis=1)).tolist()
         ]
 
-    def replacements(self, measured: Measured, aim: np.ndarray, thresholds_only: bool) -> Replacements:
+    def replacements(self, measured: Measured, goal: np.ndarray, thresholds_only: bool) -> Replacements:
         rules, binning = measured.found.rules, self.table.binning
         rows = as_rows(rules, max(map(len, rules), default=0))
         space = binning.layout.offsets, binning.flags, self.costs
         return Replacements(
-            *best_replacements(measured.histograms, measured.starts, *rows, *space, aim, thresholds_only)
+            *best_replacements(measured.histograms, measured.starts, *rows, *space, goal, thresholds_only)
         )
 
     def _allowed_loss(self, changes: Sequence[Change]) -> float:
@@ -153,9 +156,19 @@ def changed(found: RuleList, changes: Sequence[Change]) -> RuleList:
     return RuleList(list(kept.values()), [found.labels[position] for position in kept], found.default)
 
 
-def tune_thresholds(table: BinnedTable, trace: Trace, found: RuleList, passes: int = 2) -> RuleList:
+def tune_thresholds(table: BinnedTable, trace: Trace, found: RuleList) -> RuleList:
     """Thresholds found on part of the rows fall only near the true boundaries. This puts them there."""
-    costs = np.zeros(table.binning.layout.columns)
-    tuner = Tuner(table, trace, table.rows, goal(table.unit), costs, np.empty(0), passes + 1)
+    layout = table.binning.layout
+    if not 0 < near_miss_starts(layout, found.rules).max(initial=0) <= _MOST_BINS:
+        return found
+    tuner = Tuner(
+        table=table,
+        trace=trace,
+        rows=table.rows,
+        goal=make_goal(table.unit),
+        costs=np.zeros(layout.columns),
+        factors=NO_FACTORS,
+        passes_left=_PASSES_FOR_THRESHOLDS,
+    )
     measured = tuner.tune(tuner.measure(found))
     return measured.found._replace(counts=measured.counts)

@@ -7,8 +7,13 @@ from dataclasses import dataclass
 
 from sparkrules.binning.literals import Conjunction, simplify
 from sparkrules.learners.base import Learner
-from sparkrules.learners.lists.ordering import note_max_rules, sought_classes
-from sparkrules.learners.lists.rule_list import RuleList, commonest_class, tidy
+from sparkrules.learners.lists.rule_list import (
+    RuleList,
+    commonest_class,
+    note_max_rules,
+    sought_classes,
+    tidy,
+)
 from sparkrules.learners.lists.tuning import tune_thresholds
 from sparkrules.learners.ripper.class_rules import ClassRules, ClassTask, Counts
 from sparkrules.learners.salts import salts

@@ -124,22 +124,19 @@ class ClassRules:
 
     def _delete_costly(self) -> None:
         """Last to first, deletes each rule whose removal does not lengthen the description."""
-        if not self._rules:
-            return
-        overlaps = self._rows.count_overlaps(self._rules)
-        unshared = overlaps.unshared(len(self._rules), self._label)
+        unshared = None
         for position in reversed(range(len(self._rules))):
-            rule, (p, n) = self._rules[position], unshared[position].tolist()
+            unshared = unshared or self._rows.count_unshared(self._rules, self._label).tolist()
+            rule, (p, n) = self._rules[position], unshared[position]
             rest = Counts(self._covered.p - p, self._covered.n - n)
             if self._bits([], rest) <= self._bits([rule], self._covered):
                 self._trace.rule("deleted", rule, p, n)
                 del self._rules[position]
-                overlaps.forget(position)
-                self._covered, unshared = rest, overlaps.unshared(len(unshared), self._label)
+                self._covered, unshared = rest, None
 
     def _bits(self, rules: list[Conjunction], covered: Counts) -> float:
         unit, (positives, negatives) = self._table.unit, self._everything
-        theory = sum(rule_bits(sum(len(test.codes) or 1 for test in rule), self._possible) for rule in rules)
+        theory = sum(rule_bits(sum(test.size for test in rule), self._possible) for rule in rules)
         inside = covered.p + covered.n
         outside, missed = positives + negatives - inside, positives - covered.p
         return theory + exception_bits(

@@ -9,7 +9,8 @@ import numpy as np
 from sparkrules import measures
 from sparkrules.binning.literals import Conjunction
 from sparkrules.counting.rows import GROW, Rows
-from sparkrules.learners.rules.best_literal import NO_SEED, best_literal, goal
+from sparkrules.learners.rules.best_literal import NO_SEED, best_literal
+from sparkrules.learners.rules.goals import make_goal
 from sparkrules.learners.rules.literal_rows import LITERAL_WIDTH, as_literal
 from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
@@ -18,7 +19,7 @@ GROWING = "growing a rule"
 """The trace has this line for each new rule, replacement and revision."""
 MIN_POSITIVES = 2
 _POSITIVES_TO_KEEP_A_SPLIT = 1_000
-"""With so many left, one split is as good as the next, and keeping it saves a pass for each rule."""
+"""With so many to grow on, one split is as good as the next, and keeping it saves a pass for each rule."""
 
 
 class Grower:
@@ -30,7 +31,9 @@ class Grower:
         self._table, self._trace, self._label, self._salts = table, trace, label, salts
         # Growing sees two thirds of the rows.
         least = table.min_weight * 2 / 3
-        self._goal = goal(table.unit, foil=True, min_positives=MIN_POSITIVES * table.unit, min_weight=least)
+        self._goal = make_goal(
+            table.unit, foil=True, min_positives=MIN_POSITIVES * table.unit, min_weight=least
+        )
         self._histograms: dict[Conjunction, np.ndarray] = {}
         """Of the growing side, under the rules that growth has passed through."""
 
@@ -47,7 +50,8 @@ class Grower:
         scan = binning.layout.offsets, binning.flags, binning.value_bits, self._goal, NO_SEED, 0.0, found
         rows, negatives = None, 1
         while negatives and len(rule) != self._table.options.max_conditions:
-            if rule or rule not in self._histograms:
+            # Only the first histogram is known without the rows, which later steps need anyway.
+            if rule or () not in self._histograms:
                 rows = self._covered_by(rule) if rows is None else rows.covered_by(rule[-1:])
                 self._histograms[rule] = self._count(rows)
             histogram = self._histograms[rule]
@@ -80,7 +84,7 @@ class Grower:
         return rows.count_literals(target=self._label)[0]
 
     def _totals(self, histogram: np.ndarray) -> np.ndarray:
-        return histogram[: self._table.binning.layout.offsets[1]].sum(axis=0)
+        return histogram[self._table.binning.layout.bins_of(0)].sum(axis=0)
 
     def _trace_candidates(self, histogram: np.ndarray) -> None:
         unit, before = self._table.unit, self._totals(histogram)

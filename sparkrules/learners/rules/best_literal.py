@@ -17,54 +17,11 @@ from sparkrules.binning.literals import (
     ROUNDNESS_SHIFT,
 )
 from sparkrules.compiled import compiled, inlined, subroutine
+from sparkrules.learners.rules.goals import FOIL, PRICE, as_aim, score_of
 from sparkrules.learners.rules.literal_rows import CODES, COLUMN, COUNT, OP
 
-# A goal is a row of floats that `goal` fills.
-FOIL, UNIT, PRICE, MIN_POSITIVES, MIN_WEIGHT, MAX_WEIGHT, FLOOR = range(7)
-
 NO_SEED = np.empty(0, np.uint16)
-LEAST_GAIN = 1e-6
-"""In units of evidence: what a change must gain, lest rounding alone bring it about."""
 _TIE = 1e-9
-
-
-def goal(
-    unit: float,
-    *,
-    foil: bool = False,
-    price: float = 1.0,
-    min_positives: float = 0.0,
-    min_weight: float = 0.0,
-    max_weight: float = np.inf,
-    floor: float = 0.0,
-) -> np.ndarray:
-    """What to maximise: FOIL gain in bits, or else `p - price * n`, with counts divided by `unit`.
-
-    The rest are bounds on what a literal covers. Precision must clear `floor` by a standard error.
-    """
-    return np.array([foil, unit, price, min_positives, min_weight, max_weight, floor], float)
-
-
-@subroutine
-def as_aim(goal: np.ndarray) -> tuple[float, ...]:
-    """A tuple stays in registers."""
-    return goal[0], goal[1], goal[2], goal[3], goal[4], goal[5], goal[6]
-
-
-@subroutine
-def score_of(p: float, n: float, base: float, aim: tuple[float, ...], to_beat: float) -> float:
-    """`base` is the precision before the literal. Anything that cannot beat `to_beat` may score -inf."""
-    if p <= 0 or p < aim[MIN_POSITIVES] or not aim[MIN_WEIGHT] <= p + n <= aim[MAX_WEIGHT]:
-        return -np.inf
-    if aim[FOIL]:
-        # lg(x) <= 1.45 * (x - 1) spares most of the logarithms.
-        if 1.45 * p * (p - base * (p + n)) <= to_beat * base * (p + n) * aim[UNIT]:
-            return -np.inf
-        return p * np.log2(p / ((p + n) * base)) / aim[UNIT]
-    floor = aim[FLOOR]
-    if floor and p - floor * (p + n) < np.sqrt(floor * (1 - floor) * (p + n) * aim[UNIT]):
-        return -np.inf
-    return (p - aim[PRICE] * n) / aim[UNIT]
 
 
 @compiled
@@ -82,10 +39,14 @@ def best_literal(
 
     `costs[column]` is charged for each value listed, and by FOIL gain for each after the first.
     With a `seed` row, only literals that cover it compete. Ties go to the earlier column.
+    A column may have no bins.
     """
     aim = as_aim(goal)
     all_p = all_n = 0
-    for at in range(offsets[0], offsets[1]):
+    counted = 0
+    while offsets[counted + 1] == offsets[0]:
+        counted += 1
+    for at in range(offsets[0], offsets[counted + 1]):
         all_p, all_n = all_p + histogram[at, 0], all_n + histogram[at, 1]
     base = all_p / max(all_p + all_n, 1)
     best, best_p, best_n = to_beat, 0, 0
@@ -93,6 +54,8 @@ def best_literal(
 
     for column in range(len(offsets) - 1):
         start, end = offsets[column], offsets[column + 1]
+        if start == end:
+            continue
         cost = 0.0 if aim[FOIL] else costs[column]
         own = np.int64(seed[column]) if len(seed) else -1
         null_p, null_n = histogram[start, 0], histogram[start, 1]

@@ -7,15 +7,8 @@ import numpy as np
 from sparkrules.binning.literals import ABOVE, ROUNDNESS_SHIFT
 from sparkrules.compiled import compiled, subroutine
 from sparkrules.counting.kernels.near_misses import GAINED, LOST
-from sparkrules.learners.rules.best_literal import (
-    LEAST_GAIN,
-    PRICE,
-    UNIT,
-    as_aim,
-    best_literal,
-    roundest_in_gap,
-    score_of,
-)
+from sparkrules.learners.rules.best_literal import best_literal, roundest_in_gap
+from sparkrules.learners.rules.goals import LEAST_GAIN, PRICE, UNIT, as_aim, score_of
 from sparkrules.learners.rules.literal_rows import CODES, COLUMN, COUNT, OP, meets
 
 DROPPED = -1

@@ -20,7 +20,7 @@ from sparkrules.binning.literals import (
 from sparkrules.compiled import compiled
 from sparkrules.learners.rules.best_literal import roundest_in_gap
 
-PARENT, COLUMN, OP, CODE = range(4)
+PARENT, NEW_COLUMN, NEW_OP, NEW_CODE = range(4)
 
 
 @compiled
@@ -67,8 +67,8 @@ def refinements(
                         count = known[slot] - under[slot] if is_rest else under[slot]
                         counts[size, slot] = known[slot] if op == NOT_NULL else count
                         weight += counts[size, slot]
-                    tests[size, PARENT], tests[size, COLUMN] = rule, column
-                    tests[size, OP], tests[size, CODE] = op, at - start
+                    tests[size, PARENT], tests[size, NEW_COLUMN] = rule, column
+                    tests[size, NEW_OP], tests[size, NEW_CODE] = op, at - start
                     size += 0 < weight < total
     return tests[:size], counts[:size]
 
@@ -76,12 +76,8 @@ def refinements(
 def literal_at(binning: Binning, column: int, op: int, code: int, histogram: np.ndarray) -> Literal:
     """With the roundest threshold that divides the rows of the column's `histogram` as `code` does."""
     if op in (AT_MOST, ABOVE):
-        code = roundest_in_gap(histogram, binning.flags[bins_of(binning, column)], op, code)
+        code = roundest_in_gap(histogram, binning.flags[binning.layout.bins_of(column)], op, code)
     return literal(column, op, () if op in (IS_NULL, NOT_NULL) else (int(code),))
-
-
-def bins_of(binning: Binning, column: int) -> slice:
-    return slice(*binning.layout.offsets[column : column + 2].tolist())
 
 
 def plain(rule: Conjunction) -> Conjunction:

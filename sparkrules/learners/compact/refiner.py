@@ -6,10 +6,10 @@ import numpy as np
 
 from sparkrules.binning.literals import ABOVE, AT_MOST, simplify
 from sparkrules.counting.kernels.near_misses import GAINED, LOST, SPARE
-from sparkrules.learners.compact.proposal import MOST_CONDITIONS
+from sparkrules.learners.compact.proposal import longest_rule
 from sparkrules.learners.lists.tuning import Change, Measured, Replacements, Tuner, replacing
-from sparkrules.learners.rules.best_literal import PRICE, UNIT
 from sparkrules.learners.rules.changes import DROPPED, best_addition, covered_outcomes, present_score
+from sparkrules.learners.rules.goals import PRICE, UNIT
 from sparkrules.learners.rules.literal_rows import (
     CODES,
     COLUMN,
@@ -24,6 +24,8 @@ _SMALL_MOVES = 0.5
 
 
 class Refiner(Tuner):
+    adds_conditions = True
+
     def changes(self, measured: Measured) -> list[Change]:
         """One change for each rule. Thresholds that move little hardly interfere, so those go together."""
         replacements = self.replacements(measured, self.goal, thresholds_only=False)
@@ -56,24 +58,24 @@ class Refiner(Tuner):
         measured: Measured,
         position: int,
         replacements: Replacements,
-        aim: np.ndarray,
+        goal: np.ndarray,
         outcomes: np.ndarray,
     ) -> list[Change]:
         """Deleting the rule, its best replacement of one literal, and its best further literal."""
         rule, p, n = measured.found.rules[position], int(outcomes[GAINED]), int(outcomes[LOST])
-        score = (p - aim[PRICE] * n) / aim[UNIT]
+        score = (p - goal[PRICE] * n) / goal[UNIT]
         options = [Change(self.reading_cost(rule) - score, position, None, -p - n)]
         if replacements.gains[position].max() >= 0:
             options.append(
                 replacing(measured.found, position, [replacements.gains[position].argmax()], replacements)
             )
-        if len(rule) < min(self.table.options.max_conditions or MOST_CONDITIONS, MOST_CONDITIONS):
-            present = present_score(p, n, aim)
+        if len(rule) < longest_rule(self.table.options):
+            present = present_score(p, n, goal)
             starts, found = measured.starts[position], np.empty(LITERAL_WIDTH, np.int64)
             histograms, bins = measured.histograms[starts[0] : starts[-1]], self._bins(starts)
             flags, rows = self.table.binning.flags[bins], as_rows([rule], len(rule))[0][0]
             best, new_p, new_n = best_addition(
-                histograms, starts - starts[0], rows, flags, self.costs, aim, present, found
+                histograms, starts - starts[0], rows, flags, self.costs, goal, present, found
             )
             if new_p:
                 column, count = found[COLUMN], found[COUNT]
@@ -100,9 +102,8 @@ class Refiner(Tuner):
         offsets, coarse_offsets = binning.layout.offsets, binning.layout.coarse_offsets
         parts, done = [], 0
         for column in np.flatnonzero(np.diff(starts) != np.diff(coarse_offsets)):
-            parts += [
-                binning.coarse_bins[done : coarse_offsets[column]],
-                np.arange(offsets[column], offsets[column + 1]),
-            ]
+            # All its bins if the rule tests the column, and none if it went uncounted.
+            own = offsets[column] + np.arange(starts[column + 1] - starts[column])
+            parts += [binning.coarse_bins[done : coarse_offsets[column]], own]
             done = coarse_offsets[column + 1]
         return np.concatenate([*parts, binning.coarse_bins[done:]])
