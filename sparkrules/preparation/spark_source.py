@@ -53,10 +53,15 @@ class SparkSource:
         self._frame = frame.select(*selected).toDF(*self._types).selectExpr(*map(self._plain, columns.all))
         self._label = self._alias[columns.label]
         self._weight = "1D" if columns.weight is None else f"double({self._alias[columns.weight]})"
-        self._partitions, self._few_copies = 1, True
+        self._few_copies = True
 
     @cached_property
     def tally(self) -> Tally:
+        table = self._by_class
+        return read_tally(table.set_column(0, "label", standardize(table["label"])), self._columns)
+
+    @cached_property
+    def _by_class(self) -> pa.Table:
         rows = self._frame.selectExpr(
             f"{self._label} AS label", f"{self._weight} AS w", "spark_partition_id() AS part"
         )
@@ -67,10 +72,7 @@ class SparkSource:
             F.expr("max(w) AS heaviest"),
             F.expr("max(part) AS last_part"),
         )
-        table = self._collect(groups.limit(MAX_CLASSES + 2))
-        tally = read_tally(table.set_column(0, "label", standardize(table["label"])), self._columns)
-        self._partitions = int(table["last_part"].to_numpy().max()) + 1
-        return tally
+        return self._collect(groups.limit(MAX_CLASSES + 2))
 
     def on_driver_if_small(self) -> SparkSource | ArrowSource:
         rows = self.tally.rows.sum()
@@ -121,7 +123,7 @@ class SparkSource:
         columns, rows, frame = self._columns, int(self.tally.rows.sum()), self._usable
         # Every Python task has a fixed cost, paid again in each pass.
         most_tasks = max(_FEWEST_TASKS, math.ceil(rows * len(self._alias) / _VALUES_PER_TASK))
-        partitions = min(self._partitions, most_tasks)
+        partitions = min(int(self._by_class["last_part"].to_numpy().max()) + 1, most_tasks)
         extras: tuple[str, ...] = () if columns.weight is None else ("weights",)
         if columns.group is not None:
             frame = frame.withColumn(GROUP_SIZE, self._group_size(self._alias[columns.group]))

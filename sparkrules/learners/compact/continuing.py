@@ -14,6 +14,9 @@ from sparkrules.preparation.columns import choose_columns
 from sparkrules.preparation.narrowing import narrowed
 from sparkrules.preparation.tally import class_position
 
+_RECOUNTS = 2
+"""Of the rules kept, and of the whole list."""
+
 
 def continue_from(
     start: RuleModel, df: Any, options: CompactOptions, fit: Callable[..., RuleModel], record: Training
@@ -34,40 +37,41 @@ def continue_from(
         else kept.classes[class_position(kept.classes, options.target, "target")]
     )
     if not left or (target is not None and (target not in left or len(left) == 1)):
-        may_be_target = options.max_alert_rate is None
-        others = {
-            label: count
-            for label, count in zip(kept.classes, kept.table_counts, strict=True)
-            if label != target
-        }
-        choices = {
-            label: count for label, count in left.items() if label != target or may_be_target
-        } or others
-        default = max(choices, key=choices.__getitem__, default=kept.default)
+        default = _last_default(kept, left, target, may_be_target=options.max_alert_rate is None)
         note = "The rules of start_from leave no classes to tell apart, so none is added."
         return replace(kept, default=default, training=replace(record, rows=rows, notes=(note,)))
 
     more = fit(narrowed(df, kept, covered=False), **_options_for_the_rest(options, kept, target, rows))
     assert more.training is not None
-    notes = (f"Kept from start_from: {len(kept.rules)} of the rules, at the top.", *more.training.notes)
-    taken = {rule.id for rule in kept.rules}
-    added = [
-        replace(rule, covered=None, decided=None, id="" if rule.id in taken else rule.id)
-        for rule in more.rules
-    ]
-    joined = replace(
-        kept, columns=kept.columns | more.columns, rules=(*kept.rules, *added), default=more.default
-    )
-    passes = more.training.spark_passes and more.training.spark_passes + 2
     training = replace(
         more.training,
         options=record.options,
         source=record.source,
         rows=rows,
-        notes=notes,
-        spark_passes=passes,
+        notes=(f"Kept from start_from: {len(kept.rules)} of the rules, at the top.", *more.training.notes),
+        spark_passes=more.training.spark_passes and more.training.spark_passes + _RECOUNTS,
     )
-    return replace(joined.recount(df, options.weight), training=training)
+    return replace(_joined(kept, more).recount(df, options.weight), training=training)
+
+
+def _last_default(kept: RuleModel, left: Mapping[Any, float], target: Any, may_be_target: bool) -> Any:
+    """The commonest class among the rows left, or else in the table."""
+    assert kept.table_counts is not None
+    in_table = zip(kept.classes, kept.table_counts, strict=True)
+    choices = {label: count for label, count in left.items() if label != target or may_be_target}
+    choices = choices or {label: count for label, count in in_table if label != target}
+    return max(choices, key=choices.__getitem__, default=kept.default)
+
+
+def _joined(kept: RuleModel, more: RuleModel) -> RuleModel:
+    taken = {rule.id for rule in kept.rules}
+    added = [
+        replace(rule, covered=None, decided=None, id="" if rule.id in taken else rule.id)
+        for rule in more.rules
+    ]
+    return replace(
+        kept, columns=kept.columns | more.columns, rules=(*kept.rules, *added), default=more.default
+    )
 
 
 def _options_for_the_rest(options: CompactOptions, kept: RuleModel, target: Any, rows: int) -> dict[str, Any]:
