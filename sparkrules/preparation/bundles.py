@@ -21,7 +21,7 @@ _MOST_COLUMNS = 50
 """Per bundle, so that Spark's generated methods stay small enough to be compiled."""
 _ONE, _TWO = np.uint64(1), np.uint64(2)
 _END, _NULL = 0xFFF8, 0xFEF8
-"""Two bytes each, since one alone could be a letter in mislabelled Latin-1."""
+"""One or the other ends each text. Two bytes, since one alone could be a letter in mislabelled Latin-1."""
 
 
 class Bundles:
@@ -57,7 +57,10 @@ class Bundles:
 
 def _joined_sql(names: list[str]) -> str:
     """As bytes, since an engine may refuse a string that is not UTF-8."""
-    parts = (f"coalesce(CAST({name} AS BINARY), X'{_NULL:X}'), X'{_END:X}'" for name in names)
+    parts = (
+        f"coalesce(CAST({name} AS BINARY), X''), IF({name} IS NULL, X'{_NULL:X}', X'{_END:X}')"
+        for name in names
+    )
     return f"concat({', '.join(parts)})"
 
 
@@ -88,7 +91,7 @@ def _text_starts(data: np.ndarray) -> np.ndarray:
     starts[0] = 0
     for at in range(len(data)):
         starts[count], pair = at + 1, pair << 8 & 0xFF00 | data[at]
-        count += np.uint64(pair == _END)
+        count += np.uint64((pair == _END) | (pair == _NULL))
     return starts[: np.int64(count)]
 
 
@@ -99,8 +102,8 @@ def _regroup_texts(data: np.ndarray, starts: np.ndarray, columns: int) -> tuple[
     for column in range(columns):
         for i in range(np.uint64(column), np.uint64(len(present)), np.uint64(columns)):
             at, end = np.uint64(starts[i]), starts[i + _ONE] - _TWO
-            present[place] = is_present = (256 * data[at] + data[at + _ONE] != _NULL) | (end - at != _TWO)
-            while is_present and at < end:
+            present[place] = data[end] != _NULL >> 8
+            while at < end:
                 texts[size], size, at = data[at], size + _ONE, at + _ONE
             place += _ONE
             offsets[place] = size

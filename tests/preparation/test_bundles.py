@@ -40,13 +40,14 @@ def with_bytes(spark, folder, digits):
     return spark.read.parquet(str(folder))
 
 
-@pytest.mark.parametrize("digits", ["FF", "FE", "F8", "61FF62", "FEF861"])
+@pytest.mark.parametrize("digits", ["FF", "FE", "F8", "61FF62", "F861FE"])
 def test_mislabelled_latin_1_is_not_taken_for_a_mark(spark, tmp_path, digits):
     assert crossed(with_bytes(spark, tmp_path, digits))["a"].cast("binary").to_pylist() == [
         bytes.fromhex(digits)
     ]
 
 
-def test_a_text_that_holds_the_end_mark_is_refused(spark, tmp_path):
+@pytest.mark.parametrize("digits", ["61FFF862", "FFF8", "FEF8"])
+def test_a_text_that_holds_a_mark_is_refused(spark, tmp_path, digits):
     with pytest.raises(InputError, match="not UTF-8"):
-        crossed(with_bytes(spark, tmp_path, "61FFF862"))
+        crossed(with_bytes(spark, tmp_path, digits))
