@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from sparkrules.binning.binning import Binning
 from sparkrules.counting.spark.cells import CellFormat
-from sparkrules.counting.spark.jobs import Batches
 from sparkrules.preparation.bundles import Bundles
 from sparkrules.preparation.columns import Columns
 from sparkrules.preparation.raw_rows import RawRows
 from sparkrules.preparation.tally import Tally
 from sparkrules.tables.frames import standardize
+from sparkrules.tables.mapping import Batches
 
 GROUP_SIZE = "group_size"
 _BYTES_PER_ENCODING = 8 * 2**20

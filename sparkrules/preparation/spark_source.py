@@ -31,6 +31,7 @@ from sparkrules.preparation.row_hash import row_hash_sql, row_hashes
 from sparkrules.preparation.tally import MAX_CLASSES, Tally, read_tally
 from sparkrules.tables.collect import collect_arrow
 from sparkrules.tables.frames import spark_column, spark_types, standardize
+from sparkrules.tables.mapping import map_batches
 from sparkrules.tables.types import FLOATS
 
 _RAW_VALUE_BYTES = 16
@@ -131,7 +132,7 @@ class SparkSource:
         bundles, cells = Bundles(spark_types(frame)), CellFormat(binning.layout, extras)
         encoder = Encoder(bundles, self._alias, columns, self.tally, binning, cells)
         frame = frame.selectExpr(*bundles.expressions()).coalesce(most_tasks)
-        return CellTable(frame.mapInArrow(encoder.encode, SCHEMA), cells, rows, partitions)
+        return CellTable(map_batches(frame, encoder.encode, SCHEMA), cells, rows, partitions)
 
     def _group_size(self, group: str) -> Column:
         # Rows without a group are spread out, or one task would get them all.

@@ -17,7 +17,7 @@ def collect_arrow(frame: DataFrame) -> pa.Table:
 
     # Spark 3.5 hands out Arrow only inside a task. Nested, so that executors need not import this package.
     def serialize(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
+        for batch in list(batches):  # All are read first, for the reason that `map_batches` gives.
             parts = [pa.array([part.serialize().to_pybytes()]) for part in (batch.schema, batch)]
             yield pa.record_batch(parts, ["schema", "batch"])
 

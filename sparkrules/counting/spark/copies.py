@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from sparkrules.counting.block import Block
 from sparkrules.counting.spark.cells import SCHEMA, CellFormat, CellTable
-from sparkrules.counting.spark.jobs import Batches
+from sparkrules.tables.mapping import Batches, map_batches
 
 _PARTITION_BYTES = 64 * 2**20
 
@@ -22,7 +22,7 @@ def merge_copies(table: CellTable) -> CellTable:
     merged = replace(cells, extras=("copies", *cells.extras))
     partitions = max(math.ceil(rows * merged.row_bytes / _PARTITION_BYTES), 2)
     # Spark hashes the bucket numbers, so several per partition keep the partitions even.
-    bucketed = frame.mapInArrow(partial(_bucket, cells, merged, 8 * partitions), f"{SCHEMA}, bucket int")
+    bucketed = map_batches(frame, partial(_bucket, cells, merged, 8 * partitions), f"{SCHEMA}, bucket int")
     shuffled = bucketed.repartition(partitions, "bucket").select("cell")
     return CellTable(shuffled.mapInArrow(partial(_merge_partition, merged), SCHEMA), merged, rows, partitions)
 

@@ -16,11 +16,11 @@ import pyarrow as pa
 from sparkrules.counting.divided_rows import Merge
 from sparkrules.errors import InputError
 from sparkrules.progress import Progress
+from sparkrules.tables.mapping import Batches
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-Batches = Iterator[pa.RecordBatch]
 _ANSWER = "answer binary, size long"
 _FAN_IN = 32
 

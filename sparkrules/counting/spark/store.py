@@ -15,8 +15,9 @@ from sparkrules.counting.divided_rows import Merge, Step
 from sparkrules.counting.kernels.picks import sum_of_codes
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.spark.cells import SCHEMA, CellFormat, CellTable
-from sparkrules.counting.spark.jobs import Batches, SparkJobs
+from sparkrules.counting.spark.jobs import SparkJobs
 from sparkrules.errors import TABLE_CHANGED, InputError
+from sparkrules.tables.mapping import Batches, map_batches
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -80,7 +81,7 @@ class SparkStore:
             return
         if len(self._derived) == _DERIVED_FRAMES:
             self.jobs.release(self._derived.pop(0).frame)
-        kept = self.jobs.keep(self._root.frame.mapInArrow(partial(_filter, self.format, selection), SCHEMA))
+        kept = self.jobs.keep(map_batches(self._root.frame, partial(_filter, self.format, selection), SCHEMA))
         if kept is not None:
             self._derived.append(_Cells(kept, selection))
 
