@@ -1,7 +1,5 @@
 """One counting pass over 10 million cached, binned rows of 30 columns, against explode and groupBy."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +14,7 @@ from sparkrules.binning.anchors import Resolution
 from sparkrules.options import Options
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
 from sparkrules.tables.frames import standardize
+from sparkrules.tables.mapping import Batches, map_batches
 
 
 def measure(run: Run) -> None:
@@ -54,13 +53,13 @@ def _binned_columns(frame: DataFrame, table: BinnedTable) -> DataFrame:
     names = [*(column.name for column in binning.columns), LABEL]
     starts = np.append(binning.layout.offsets[:-1], 0).astype(np.int32)
 
-    def encode(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def encode(batches: Batches) -> Batches:
         for batch in batches:
             columns = {name: standardize(batch[name]) for name in names}
             codes = binning.encode(columns, pc.index_in(columns[LABEL], classes).to_numpy())
             yield pa.record_batch(list(np.ascontiguousarray((codes + starts).T)), names)
 
-    return frame.mapInArrow(encode, ", ".join(f"`{name}` int" for name in names))
+    return map_batches(frame, encode, ", ".join(f"`{name}` int" for name in names))
 
 
 def _explode(binned: DataFrame) -> list[Row]:
