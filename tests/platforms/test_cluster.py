@@ -83,15 +83,21 @@ def events(cluster):
             yield from map(json.loads, file.read_text().split("\n")[:-1])
 
 
+def executor_process(submitted, executor_id):
+    for child in psutil.Process(submitted.pid).children():
+        with suppress(psutil.NoSuchProcess):  # The JVM also starts commands that end at once, such as chmod.
+            if f"--executor-id {executor_id} " in " ".join(child.cmdline()):
+                return child
+    raise AssertionError(f"executor {executor_id} is not running")
+
+
 def kill_the_first_executor_to_cache_rows(cluster, submitted):
     while submitted.poll() is None:
         blocks = (event["Block Updated Info"] for event in events(cluster) if "Block Updated Info" in event)
         if block := next((block for block in blocks if block["Block ID"].startswith("rdd_")), None):
-            mark = f"--executor-id {block['Block Manager ID']['Executor ID']} "
-            children = psutil.Process(submitted.pid).children()
-            return next(child for child in children if mark in " ".join(child.cmdline())).kill()
+            executor_process(submitted, block["Block Manager ID"]["Executor ID"]).kill()
+            return
         time.sleep(0.2)
-    return None
 
 
 def test_training_survives_a_killed_executor_with_shipped_code_and_no_numba_cache(

@@ -23,6 +23,7 @@ OLD_ROWS, NEW_ROWS = 3, len(orders())
 
 
 def files_under(folder):
+    """`os.walk` passes over a folder that goes while it is read, where `rglob` raises."""
     return {Path(root, name) for root, folders, files in os.walk(folder) for name in (*folders, *files)}
 
 
@@ -110,7 +111,7 @@ def test_ctrl_c_in_a_write_gets_one_line_and_leaves_no_output(work):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs ignore it.
     )
-    while process.poll() is None and not any((work / "results").rglob("_temporary")):
+    while process.poll() is None and all(file.name != "_temporary" for file in files_under(work / "results")):
         time.sleep(0.05)
     os.killpg(process.pid, signal.SIGINT)
     errors = process.communicate(timeout=TIMEOUT_SECONDS)[1]
