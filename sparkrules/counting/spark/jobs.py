@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import pickle
 import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -117,6 +118,17 @@ def _merge_partition(answer: Callable[[Batches], Iterable[Any]], merge: Merge, b
         data = pickle.dumps(reduce(merge, parts, first), protocol=5)
         packed = pa.array([pa.compress(data, "lz4", asbytes=True)], pa.binary())
         yield pa.record_batch([packed, pa.array([len(data)])], ["answer", "size"])
+    _spare_later_collections()
+
+
+@cache
+def _spare_later_collections() -> None:
+    """Once in each worker. PySpark collects garbage after every task, and would walk all of numba's objects.
+
+    That is a third of a short task's time.
+    """
+    gc.collect()
+    gc.freeze()
 
 
 def _unpack(batches: Batches) -> Iterator[Any]:
