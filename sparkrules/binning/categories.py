@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from sparkrules.binning.literals import IN, IN_SET, MISSING, NOT_IN, NOT_IN_SET, Literal
 from sparkrules.model.rules import Condition
+from sparkrules.tables.frames import require_utf8
 from sparkrules.tables.types import ColumnType, type_of_arrow
 
 MAX_CATEGORIES = 10_000
@@ -75,9 +76,9 @@ def fit_categories(
     if pa.types.is_boolean(values.type) and "==" in ops:
         allowed = 1 << IN
     flags = np.concatenate(([0], np.full(len(order), allowed), [0]))
-    return CategoryBins(
-        name, type_of_arrow(values.type), encoded.dictionary.take(order), flags, len(rows), ops
-    )
+    known = encoded.dictionary.take(order)
+    require_utf8(known, name)
+    return CategoryBins(name, type_of_arrow(values.type), known, flags, len(rows), ops)
 
 
 def _association(indices: np.ndarray, labels: np.ndarray, copies: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from sparkrules.errors import InputError, suggestion
 from sparkrules.preparation.columns import Columns
+from sparkrules.tables.frames import require_utf8
 from sparkrules.tables.types import is_number, type_of_arrow
 
 MAX_CLASSES = 1_000
@@ -67,6 +68,7 @@ def read_tally(groups: pa.Table, columns: Columns) -> Tally:
     )
     labelled = labels.is_valid().to_numpy(zero_copy_only=False)
     _check_is_classification(labels, int(labelled.sum()), int(rows[labelled].sum()), columns.label)
+    require_utf8(labels, columns.label)
     if bad := int(invalid[labelled].sum()):
         fault = "negative, missing or infinite"
         raise InputError(f"The weight column {columns.weight!r} is {fault} in {bad:,} rows.")

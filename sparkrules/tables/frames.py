@@ -80,6 +80,16 @@ def standardize(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     return values
 
 
+def require_utf8(values: pa.Array, name: str) -> None:
+    """Spark and Parquet let any bytes pass as text, but no rule could spell them."""
+    if pa.types.is_string(values.type):
+        try:
+            values.validate(full=True)
+        except pa.ArrowInvalid as error:
+            advice = "Decode it first, as with decode(CAST(... AS BINARY), 'ISO-8859-1') in Spark SQL."
+            raise InputError(f"Column {name!r} has text that is not UTF-8. {advice}") from error
+
+
 def spark_types(frame: DataFrame | StructType) -> dict[str, ColumnType]:
     """Every column's type. Text with a length or a collation is `string`."""
     text = ("string", "varchar", "char", "void")

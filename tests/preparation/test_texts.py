@@ -1,0 +1,33 @@
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyspark.sql import functions as F
+
+from sparkrules import CompactRules, InputError, count_literals
+
+
+@pytest.fixture
+def latin_1_file(tmp_path):
+    drinks = pa.array(["café".encode("latin-1"), b"tea"] * 50).view(pa.string())
+    pq.write_table(pa.table({"drink": drinks, "y": ["p", "q"] * 50}), tmp_path / "orders.parquet")
+    return str(tmp_path / "orders.parquet")
+
+
+@pytest.mark.parametrize("label", ["y", "drink"])
+def test_text_that_is_not_utf_8_is_refused_by_its_columns_name(spark, latin_1_file, label):
+    in_spark, in_pandas = spark.read.parquet(latin_1_file), pq.read_table(latin_1_file)
+    for work in (
+        lambda: CompactRules(label=label).fit(in_pandas.to_pandas(types_mapper=pd.ArrowDtype)),
+        lambda: CompactRules(label=label).fit(in_spark),
+        lambda: CompactRules(label=label, collect_limit_mb=0).fit(in_spark),
+        lambda: count_literals(in_spark, label=label),
+    ):
+        with pytest.raises(InputError, match="Column 'drink' has text that is not UTF-8"):
+            work()
+
+
+def test_the_advised_decoding_lets_it_be_learned(spark, latin_1_file):
+    decoded = F.expr("decode(CAST(drink AS BINARY), 'ISO-8859-1')")
+    model = CompactRules(label="drink").fit(spark.read.parquet(latin_1_file).withColumn("drink", decoded))
+    assert list(model.classes) == ["café", "tea"]
