@@ -16,16 +16,22 @@ from benchmarks.timing import timed
 from sparkrules.options import LEARNERS as CLASS_NAMES
 
 LEARNERS: dict[str, tuple[str, dict[str, str]]] = {
-    **{name: (class_name, {}) for name, class_name in CLASS_NAMES.items() if name != "covering"},
-    **{search: (CLASS_NAMES["covering"], {"search": search}) for search in ("top-down", "bottom-up")},
+    **{name: (name, {}) for name in CLASS_NAMES if name != "covering"},
+    **{search: ("covering", {"search": search}) for search in ("top-down", "bottom-up")},
 }
 COMPACT_SEEDS = 3
 _WARM_UP_ROWS = 600
 
 
 def make_learner(name: str, **options: Any) -> Any:
-    class_name, fixed = LEARNERS[name]
-    return getattr(sparkrules, class_name)(label=LABEL, progress=False, **fixed, **options)
+    learner, fixed = LEARNERS[name]
+    return getattr(sparkrules, CLASS_NAMES[learner])(label=LABEL, progress=False, **fixed, **options)
+
+
+def learner_arguments(name: str) -> list[str]:
+    """The same choice on the command line."""
+    learner, fixed = LEARNERS[name]
+    return [f"--{option}={value}" for option, value in {"algorithm": learner, **fixed}.items()]
 
 
 def fit(name: str, split: Split, clock: Callable = timed, **options: Any) -> Outcome:

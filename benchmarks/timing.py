@@ -8,6 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
 
+import psutil
+
 T = TypeVar("T")
 
 _MOST_RUNS = 3
@@ -27,6 +29,12 @@ def fastest(work: Callable[[], T]) -> tuple[T, float]:
         result, seconds = timed(work)
         times.append(seconds)
     return result, min(times)
+
+
+def with_busy_cores(work: Callable[[], T]) -> tuple[T, float]:
+    """Also the mean number of cores at work, in all of the machine's processes."""
+    psutil.cpu_percent(percpu=True)
+    return work(), sum(psutil.cpu_percent(percpu=True)) / 100
 
 
 def workers(count: int | None = None, **options: Any) -> ProcessPoolExecutor:

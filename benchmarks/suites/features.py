@@ -14,12 +14,12 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 import sparkrules
-from benchmarks.learners import LEARNERS, make_learner
+from benchmarks.learners import LEARNERS, learner_arguments, make_learner
 from benchmarks.processes import command
 from benchmarks.report import Table, at_most, paragraph
 from benchmarks.run import Run, write_nowhere
 from benchmarks.tables import LABEL
-from benchmarks.timing import fastest
+from benchmarks.timing import fastest, with_busy_cores
 from sparkrules import RuleModel
 
 Work = Iterator[tuple[str, Callable[[], object]]]
@@ -46,7 +46,8 @@ def measure(run: Run) -> None:
             f"Small is {small.rows:,} planted rows, or a model of {_RULES[0]} rules. Large is {large.rows:,} "
             f"rows, or {_RULES[1]:,} rules. Learners stop at {_MOST_LEARNED} rules; scoring uses {_SCORED}."
         )
-        rows = Table("Interface", "Work", "Small, seconds", "Large, seconds", "Growth", "Target", "Result")
+        measures = "Small, seconds", "Large, seconds", "Large, cores busy", "Growth"
+        rows = Table("Interface", "Work", *measures, "Target", "Result")
         by_rows, by_rules = at_most(large.rows / small.rows), at_most(_RULES[1] / _RULES[0])
         for interface, work, target in (
             ("pandas", lambda job: _on_rows(run, job, pd.read_parquet(job.file)), by_rows),
@@ -54,14 +55,15 @@ def measure(run: Run) -> None:
             ("Python", lambda job: _storing(job, None), by_rules),
             ("Spark", lambda job: _on_rows(run, job, run.spark.read.parquet(str(job.file))), by_rows),
             ("Spark", lambda job: _storing(job, run.spark), by_rules),
-            ("command", _commands_on_rows, by_rows),
+            ("command", partial(_commands_on_rows, run), by_rows),
             ("command", _commands_on_rules, by_rules),
         ):
             for (name, on_small), (_, on_large) in zip(work(small), work(large), strict=True):
                 if interface != "command":
                     on_small()  # Imports and compiling are no part of the job.
-                (_, few), (_, many) = fastest(on_small), fastest(on_large)
-                rows.row(interface, name, few, many, *target.cells(many / few))
+                _, few = fastest(on_small)
+                (_, many), cores = with_busy_cores(partial(fastest, on_large))
+                rows.row(interface, name, few, many, cores, *target.cells(many / few))
 
 
 def _job(run: Run, rows: int, rules: int, scratch: Path) -> Job:
@@ -98,10 +100,12 @@ def _storing(job: Job, spark: SparkSession | None) -> Work:
     yield "load", partial(RuleModel.load, folder, spark=spark)
 
 
-def _commands_on_rows(job: Job) -> Work:
+def _commands_on_rows(run: Run, job: Job) -> Work:
     model, learned = ("--model", job.folder / "model"), ("--model", job.folder / "learned")
+    training = *learned, "--label", LABEL, "--max-rules", _MOST_LEARNED, "--overwrite"
+    for name in run.chosen_learners(LEARNERS):
+        yield f"train {name}", partial(command, "train", job.file, *training, *learner_arguments(name))
     for name, *options in (
-        ("train", *learned, "--label", LABEL, "--max-rules", _MOST_LEARNED, "--overwrite"),
         ("predict", *model, "--output", job.folder / "scores.parquet", "--overwrite"),
         ("evaluate", *model, "--report", job.folder / "report.html"),
     ):

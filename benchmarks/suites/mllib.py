@@ -1,13 +1,14 @@
 """Fitting and scoring 10 million planted rows from Parquet, against MLlib's tree and a bare scan."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from benchmarks.learners import make_learner
 from benchmarks.peers.mllib import fit_tree
 from benchmarks.report import Verdicts, at_least, at_most, paragraph
 from benchmarks.run import Run, write_nowhere
-from benchmarks.timing import timed
+from benchmarks.timing import timed, with_busy_cores
 
 _ROWS = 10_000_000
 _SCORED_RULES = 50
@@ -47,11 +48,12 @@ def _best_in_turns(
     work: Mapping[str, Callable[[], Any]], verdicts: Verdicts
 ) -> tuple[dict[str, Any], dict[str, float]]:
     """The JVM is still compiling during a first full run, and taking turns shares out the machine's noise."""
-    results, times = {}, {name: [] for name in work}
+    results, cores, times = {}, {}, {name: [] for name in work}
     for _ in range(_TURNS):
         for name, job in work.items():
-            results[name], seconds = timed(job)
+            (results[name], seconds), cores[name] = with_busy_cores(partial(timed, job))
             times[name].append(seconds)
     for name, taken in times.items():
         verdicts.judge(f"{name}: seconds (of {', '.join(f'{each:.1f}' for each in taken)})", min(taken))
+        verdicts.judge(f"{name}: cores busy in the last turn", cores[name])
     return results, {name: min(taken) for name, taken in times.items()}
