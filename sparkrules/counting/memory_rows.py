@@ -14,8 +14,8 @@ from sparkrules.counting.kernels.lists import ListTests, count_list, failures
 from sparkrules.counting.kernels.near_misses import Judging, add_near_misses, empty_histograms
 from sparkrules.counting.kernels.overlaps import Overlaps, overlaps_of
 from sparkrules.counting.kernels.picks import ROW, WEIGHT, covered_by, histograms, sums_by, without
-from sparkrules.counting.kernels.splits import prefixes, sides
-from sparkrules.counting.rows import AsList, Draw, ListCounts, NearMisses, Rows, Sample
+from sparkrules.counting.kernels.splits import one_side, prefixes
+from sparkrules.counting.rows import GROW, AsList, Draw, ListCounts, NearMisses, Rows, Sample
 from sparkrules.counting.sampling import lowest_keys
 
 
@@ -46,7 +46,7 @@ class MemoryRows(Rows):
         return self._picking(without(self._block.codes, self._picks, pack(rules), label))
 
     def side(self, salt: int, side: int) -> MemoryRows:
-        return self._picking(sides(self._block.keys, self._block.copies, self._picks, salt)[side])
+        return self._picking(one_side(self._block.keys, self._block.copies, self._picks, salt, side == GROW))
 
     def by_evidence(self) -> MemoryRows:
         rows = self._picks[:, ROW]

@@ -88,12 +88,13 @@ def test_elimination_removes_the_covered_rows_or_one_class_of_them(table):
 
 
 def test_prefixes_agree_with_the_sides_of_the_split(table):
-    rule, unless = table.rules[0], table.rules[1:5]
-    counts = table.rows.count_prefixes([rule], 2, 77, unless)[0]
-    for length in range(1, len(rule) + 1):
-        for side in (GROW, PRUNE):
-            a, b, p = totals(table.rows.side(77, side).without(unless).covered_by(rule[:length]))
-            assert counts[length - 1, side].tolist() == [p, a + b]
+    first, other, unless = table.rules[0], table.rules[5], table.rules[1:5]
+    rules = [first, first[:1] + other, other, first]  # Only the first two share their first literal.
+    for rule, counts in zip(rules, table.rows.count_prefixes(rules, 2, 77, unless), strict=True):
+        for length in range(1, len(rule) + 1):
+            for side in (GROW, PRUNE):
+                a, b, p = totals(table.rows.side(77, side).without(unless).covered_by(rule[:length]))
+                assert counts[length - 1, side].tolist() == [p, a + b]
 
 
 @pytest.mark.parametrize("copies", [1, 5, 50])

@@ -100,7 +100,7 @@ def histograms(
     for rule in range(len(out)):
         literals, at = np.int64(packed[at]), at + 1
         for depth in range(1, literals + 1):
-            if depth >= len(places) or not _same_literal(packed, at, places[depth]):
+            if depth >= len(places) or not same_literal(packed, at, places[depth]):
                 while len(places) > depth:
                     narrowed.pop()
                     places.pop()
@@ -119,7 +119,7 @@ def histograms(
 
 
 @subroutine
-def _same_literal(packed: np.ndarray, first: int, second: int) -> bool:
+def same_literal(packed: np.ndarray, first: int, second: int) -> bool:
     same = 0
     while same < HEADER + packed[first + 3] and packed[first + same] == packed[second + same]:
         same += 1
