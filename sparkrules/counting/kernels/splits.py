@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sparkrules.compiled import compiled, inlined, subroutine
-from sparkrules.counting.kernels.hashing import mix
+from sparkrules.counting.kernels.hashing import salted
 from sparkrules.counting.kernels.lists import ListTests, keep_unmatched
 from sparkrules.counting.kernels.picks import ROW, WEIGHT, keep_meeting, next_literal, same_literal
 
@@ -34,14 +34,14 @@ def _growing_parts(keys: np.ndarray, copies: np.ndarray, picks: np.ndarray, salt
     Gathering has loops of its own, so that those that throw the dice compile to vector code. In scalar code
     a throw becomes a branch that the processor cannot guess, which takes five times as long.
     """
-    bits, parts = np.empty(len(picks), np.uint64), np.empty(len(picks), np.int64)
+    picked_keys, parts = np.empty(len(picks), np.uint64), np.empty(len(picks), np.int64)
     merged, count = np.empty(len(picks), np.uint32), np.uint64(0)
     for i in range(len(picks)):
         row = np.uint64(picks[i, ROW])
-        bits[i], parts[i], merged[count] = keys[row], picks[i, WEIGHT], i
+        picked_keys[i], parts[i], merged[count] = keys[row], picks[i, WEIGHT], i
         count += np.uint64(copies[row] != 1)
+    bits = salted(picked_keys, salt)
     for i in range(len(picks)):
-        bits[i] = mix(bits[i] ^ np.uint64(salt))
         parts[i] *= bits[i] < _TWO_THIRDS
     _divide_merged(merged[: np.int64(count)], bits, copies, picks, parts)
     return parts
