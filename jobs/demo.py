@@ -18,7 +18,7 @@ def main() -> None:
     penguins = load_penguins()
     penguins = penguins.astype(object).where(penguins.notna(), None).reset_index(names="penguin")
     with spark_session(Cluster()) as spark, TemporaryDirectory() as folder:
-        table = spark.createDataFrame(penguins)
+        table = spark.createDataFrame(penguins.to_numpy().tolist(), list(penguins.columns))
         training, held_out = table.where("penguin % 4 != 0"), table.where("penguin % 4 = 0")
 
         model = CompactRules(label="species", exclude=["penguin"]).fit(training)

@@ -11,10 +11,13 @@ os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1", SPA
 
 def pytest_addoption(parser):
     parser.addoption("--connect", action="store_true", help="Reach Spark through a local Connect server.")
+    parser.addoption("--no-jvm", action="store_true", help="Skip the tests that need Spark.")
 
 
 @pytest.fixture(scope="session")
 def spark(request, tmp_path_factory):
+    if request.config.getoption("--no-jvm"):
+        pytest.skip("needs a JVM")
     from pyspark.sql import SparkSession
 
     folder = tmp_path_factory.mktemp("spark")

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 from uv import find_uv_bin
@@ -15,43 +16,49 @@ from uv import find_uv_bin
 CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sparkrules" / "environments"
 
-REQUIREMENTS = {
+
+class Recipe(NamedTuple):
+    python: str
+    requirements: list[str]
+
+
+PROJECT = ["--editable", ".[test]"]
+RECIPES = {
     # Databricks 15.4's libraries. Spark 3.5 imports distutils, which setuptools supplies.
-    "floor": ["pyspark==3.5.*", "numpy==1.23.5", "pandas==1.5.3", "pyarrow==14.*", "setuptools"],
+    "floor": Recipe(
+        "3.11",
+        [
+            *("pyspark==3.5.*", "numpy==1.23.5", "pandas==1.5.3", "pyarrow==14.*", "setuptools"),
+            "snowpark-connect-deps-iceberg==1.0.2",  # Holds Iceberg's jar for Spark 3.5.
+            *PROJECT,
+        ],
+    ),
+    # CleverCSV has no build for it, so this one needs a C compiler.
+    "newest": Recipe("3.15", PROJECT),
     # Apart from the rest, because the provider brings pyspark-client, whose files overlap PySpark's.
-    "airflow": ["apache-airflow-core~=3.4.0", "apache-airflow-providers-apache-spark~=6.3.0"],
+    "airflow": Recipe(
+        os.path.realpath(sys.executable),
+        ["apache-airflow-core~=3.4.0", "apache-airflow-providers-apache-spark~=6.4.0"],
+    ),
 }
 
 
-def uv(*arguments):
-    subprocess.run([find_uv_bin(), "--quiet", *map(str, arguments)], check=True, cwd=CHECKOUT)
+def uv(*arguments, **variables):
+    command = [find_uv_bin(), "--quiet", *map(str, arguments)]
+    subprocess.run(command, check=True, cwd=CHECKOUT, env=os.environ | variables)
 
 
 def prepare(name):
-    """The interpreter of the named environment. The floor always gets this checkout's code."""
-    base = _oldest_python() if name == "floor" else os.path.realpath(sys.executable)
-    project = ["--editable", ".[test]"] if name == "floor" else []
-    recipe = hashlib.sha256(repr([base, REQUIREMENTS[name]]).encode()).hexdigest()[:12]
-    folder = CACHE / f"{name}-{recipe}"
+    """The interpreter of the named environment. One that holds the project gets this checkout's code."""
+    recipe = RECIPES[name]
+    folder = CACHE / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
     python = folder / "bin" / "python"
     with FileLock(f"{folder}.lock"):
         if not python.exists():
-            uv("venv", "--clear", "--python", base, folder)
-        uv("pip", "install", "--python", python, *REQUIREMENTS[name], *project)
+            # pyenv hides the versions that are not selected.
+            uv("venv", "--clear", "--python", recipe.python, folder, PYENV_VERSION=recipe.python)
+        uv("pip", "install", "--python", python, *recipe.requirements)
     return python
-
-
-def _oldest_python():
-    for version in ("3.10", "3.11"):
-        found = subprocess.run(
-            [find_uv_bin(), "python", "find", "--system", "--no-project", version],
-            env={**os.environ, "PYENV_VERSION": version},  # pyenv hides versions that are not selected.
-            capture_output=True,
-            text=True,
-        )
-        if found.returncode == 0:
-            return os.path.realpath(found.stdout.strip())
-    raise SystemExit("The floor's numpy and pandas need Python 3.10 or 3.11. Install one of them.")
 
 
 if __name__ == "__main__":

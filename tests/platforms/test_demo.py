@@ -6,7 +6,9 @@ from tests.platforms.processes import isolated, run
 
 
 def test_the_demo_credits_its_data_prints_rules_and_scores_held_out_rows(tmp_path):
-    printed = run(sys.executable, CHECKOUT / "jobs/demo.py", cwd=tmp_path, env=isolated()).stdout
+    done = run(sys.executable, CHECKOUT / "jobs/demo.py", cwd=tmp_path, env=isolated())
+    assert "Warning" not in done.stderr
+    printed = done.stdout
     assert "Kristen Gorman" in printed
     assert re.search(r"IF .* THEN .*(Adelie|Chinstrap|Gentoo)", printed)
     assert re.search(r"species\|prediction\|probability\|", printed)
