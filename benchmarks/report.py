@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-import os
 import platform
 import subprocess
 from importlib.metadata import version
@@ -12,6 +11,8 @@ from typing import NamedTuple
 
 import psutil
 from llvmlite.binding import get_host_cpu_name
+
+from sparkrules.resources import usable_cores
 
 _PACKAGES = ("sparkrules-learn", "pyspark", "numba", "numpy", "pandas", "pyarrow")
 _TESTS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
@@ -78,7 +79,7 @@ def describe_machine() -> None:
     packages = [f"{name} {version(name)}" for name in _PACKAGES]
     print("# Benchmarks")
     paragraph(
-        f"{os.cpu_count()} cores ({platform.machine()}, {get_host_cpu_name()}), "
+        f"{usable_cores()} cores ({platform.machine()}, {get_host_cpu_name()}), "
         f"{psutil.virtual_memory().total / 2**30:.0f} GB, {platform.system()}. "
         f"Load average at the start: {psutil.getloadavg()[0]:.1f}."
     )

@@ -18,13 +18,14 @@ from benchmarks.tables import FEWEST_ROWS, RealTable, folder_tables
 from benchmarks.timing import timed
 from sparkrules import RuleModel
 from sparkrules.model.training import Training
+from sparkrules.resources import usable_cores
 
 SPARK_SETTINGS = {
     "spark.master": "local[*]",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.memory": "4g",
-    "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
+    "spark.sql.shuffle.partitions": str(2 * usable_cores()),
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "ERROR",

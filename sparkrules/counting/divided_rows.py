@@ -74,4 +74,4 @@ def _add(first: Any, second: Any) -> Any:
     """In place, since an answer may take many megabytes."""
     if isinstance(first, tuple):
         return type(first)(*map(_add, first, second))
-    return np.add(first, second, out=first)
+    return None if first is None else np.add(first, second, out=first)

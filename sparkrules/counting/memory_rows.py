@@ -49,8 +49,7 @@ class MemoryRows(Rows):
         return self._picking(one_side(self._block.keys, self._block.copies, self._picks, salt, side == GROW))
 
     def by_evidence(self) -> MemoryRows:
-        rows = self._picks[:, ROW]
-        return self._picking(np.stack([rows, self._block.evidence[rows]], axis=1))
+        return self._weighted_by(self._block.evidence)
 
     def count_literals(self, rules: Sequence[Conjunction] = ((),), target: int | None = None) -> np.ndarray:
         offsets = self._layout.offsets
@@ -86,7 +85,11 @@ class MemoryRows(Rows):
         judging, counts = Judging.of(labels, as_list, self._layout.classes), self._no_counts(rules)
         out = empty_histograms(self._layout, rules, as_list is not None and as_list.additions)
         add_near_misses(self._block.codes, self._picks, self._tests(rules), judging, out, counts)
-        return NearMisses(out.counts, *counts)
+        if as_list is None or not as_list.in_rows:
+            return NearMisses(out.counts, *counts)
+        unweighted = self._weighted_by(self._block.copies)
+        in_rows = unweighted.count_near_misses(rules, labels, as_list._replace(in_rows=False))
+        return NearMisses(out.counts, *counts, in_rows)
 
     def sample(self, draw: Draw) -> Sample:
         first = self._match(draw.rules)[1]
@@ -97,6 +100,10 @@ class MemoryRows(Rows):
 
     def _picking(self, picks: np.ndarray) -> MemoryRows:
         return MemoryRows(self._layout, self._block, picks)
+
+    def _weighted_by(self, weights: np.ndarray) -> MemoryRows:
+        rows = self._picks[:, ROW]
+        return self._picking(np.stack([rows, weights[rows]], axis=1))
 
     def _tests(self, rules: Sequence[Conjunction]) -> ListTests:
         offsets = self._layout.offsets

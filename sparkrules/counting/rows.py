@@ -37,6 +37,8 @@ class AsList(NamedTuple):
     """Per class, what its weights are multiplied by in the histograms. Or `NO_FACTORS`."""
     additions: bool
     """Whether a rule also gets histograms of columns that it does not test."""
+    in_rows: bool = False
+    """Whether all is counted a second time, without weights."""
 
 
 class NearMisses(NamedTuple):
@@ -46,6 +48,7 @@ class NearMisses(NamedTuple):
     """By `[bin, outcome]`, placed as `near_miss_starts` says; see `near_misses` for the outcomes."""
     covered: np.ndarray
     decided: np.ndarray
+    in_rows: NearMisses | None = None
 
 
 class Draw(NamedTuple):

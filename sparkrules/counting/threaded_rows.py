@@ -5,10 +5,11 @@ from __future__ import annotations
 from functools import reduce
 from typing import Any
 
-from sparkrules.compiled import CORES, map_in_threads
+from sparkrules.compiled import map_in_threads
 from sparkrules.counting.divided_rows import DividedRows, Merge, Step
 from sparkrules.counting.memory_rows import MemoryRows
 from sparkrules.counting.rows import Rows
+from sparkrules.resources import usable_cores
 
 _ROWS_PER_PART = 20_000
 """Fewer are counted sooner than a thread wakes."""
@@ -17,7 +18,7 @@ _MOST_PARTS = 4
 
 
 def on_all_cores(rows: MemoryRows) -> Rows:
-    parts = min(len(rows) // _ROWS_PER_PART, CORES, _MOST_PARTS)
+    parts = min(len(rows) // _ROWS_PER_PART, usable_cores(), _MOST_PARTS)
     return ThreadedRows(rows.divided(parts)) if parts > 1 else rows
 
 

@@ -107,7 +107,7 @@ def test_a_split_divides_copies_two_to_one(table, copies):
 
 def test_a_rule_alone_counts_the_rows_that_each_column_keeps_out(table):
     labels = np.arange(len(table.rules)) % CLASSES
-    histograms, covered, _ = table.rows.count_near_misses(table.rules, labels)
+    histograms, covered, *_ = table.rows.count_near_misses(table.rules, labels)
     starts = near_miss_starts(LAYOUT, table.rules)
     for position, rule in enumerate(table.rules):
         assert covered[position].tolist() == table.by_class(table.met[position])

@@ -76,7 +76,7 @@ def test_dividing_rows_among_threads_changes_nothing(learner, frame, monkeypatch
     )
     expected = learner(**options).fit(frame)
     monkeypatch.setattr(threaded_rows, "_ROWS_PER_PART", 100)
-    monkeypatch.setattr(threaded_rows, "CORES", 3)
+    monkeypatch.setattr(threaded_rows, "usable_cores", lambda: 3)
     assert learner(**options).fit(frame) == expected
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from sparkrules.counting.block import Block
 from sparkrules.counting.spark.cells import SCHEMA, CellFormat, CellTable
-from sparkrules.tables.mapping import Batches, map_batches
+from sparkrules.tables.mapping import Batches, map_batches, map_in_arrow
 
 _PARTITION_BYTES = 64 * 2**20
 
@@ -24,7 +24,9 @@ def merge_copies(table: CellTable) -> CellTable:
     # Spark hashes the bucket numbers, so several per partition keep the partitions even.
     bucketed = map_batches(frame, partial(_bucket, cells, merged, 8 * partitions), f"{SCHEMA}, bucket int")
     shuffled = bucketed.repartition(partitions, "bucket").select("cell")
-    return CellTable(shuffled.mapInArrow(partial(_merge_partition, merged), SCHEMA), merged, rows, partitions)
+    return CellTable(
+        map_in_arrow(shuffled, partial(_merge_partition, merged), SCHEMA), merged, rows, partitions
+    )
 
 
 def _bucket(source: CellFormat, target: CellFormat, buckets: int, batches: Batches) -> Batches:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import pickle
 import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -17,13 +18,16 @@ import pyarrow as pa
 from sparkrules.counting.divided_rows import Merge
 from sparkrules.errors import InputError
 from sparkrules.progress import Progress
-from sparkrules.tables.mapping import Batches
+from sparkrules.tables.mapping import Batches, map_in_arrow
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _ANSWER = "answer binary, size long"
 _FAN_IN = 32
+_TASKS, _TASKS_PER_FULL_COLLECTION = itertools.count(1), 32
+_FROZEN_BY_PYTHON = 1_000
+"""Python 3.12 starts with some objects frozen. More are the user's, and stay so."""
 
 
 class SparkJobs:
@@ -63,11 +67,11 @@ class SparkJobs:
 
         None if nothing was yielded.
         """
-        answers = frame.mapInArrow(partial(_merge_partition, answer, merge), _ANSWER)
+        answers = map_in_arrow(frame, partial(_merge_partition, answer, merge), _ANSWER)
         while partitions > to_driver:
             partitions = -(-partitions // _FAN_IN)
-            answers = answers.repartition(partitions).mapInArrow(
-                partial(_merge_partition, _unpack, merge), _ANSWER
+            answers = map_in_arrow(
+                answers.repartition(partitions), partial(_merge_partition, _unpack, merge), _ANSWER
             )
         with self.one_pass():
             parts = answers.collect()
@@ -118,17 +122,25 @@ def _merge_partition(answer: Callable[[Batches], Iterable[Any]], merge: Merge, b
         data = pickle.dumps(reduce(merge, parts, first), protocol=5)
         packed = pa.array([pa.compress(data, "lz4", asbytes=True)], pa.binary())
         yield pa.record_batch([packed, pa.array([len(data)])], ["answer", "size"])
-    _spare_later_collections()
+    _shorten_next_collection()
 
 
-@cache
-def _spare_later_collections() -> None:
-    """Once in each worker. PySpark collects garbage after every task, and would walk all of numba's objects.
+def _shorten_next_collection() -> None:
+    """PySpark collects garbage after every task, and walking numba's objects is a third of a short one.
 
-    That is a third of a short task's time.
+    So they are frozen until that collection ends. The worker's next task finds the collector as it was.
     """
-    gc.collect()
+    if next(_TASKS) % _TASKS_PER_FULL_COLLECTION == 0 or gc.get_freeze_count() > _FROZEN_BY_PYTHON:
+        return
+
+    def thaw(phase: str, collection: dict[str, int]) -> None:
+        if phase == "stop" and collection["generation"] == 2:
+            gc.unfreeze()
+            gc.callbacks.remove(thaw)
+
+    gc.collect(1)
     gc.freeze()
+    gc.callbacks.append(thaw)
 
 
 def _unpack(batches: Batches) -> Iterator[Any]:

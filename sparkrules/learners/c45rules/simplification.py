@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from statistics import NormalDist
 
 import numpy as np
 
 from sparkrules.learners.rules.found import Found
-from sparkrules.learners.rules.significance import is_evident
+from sparkrules.learners.rules.significance import is_evident, search_penalties
 from sparkrules.learners.rules.widenings import Widenings, generalise
 from sparkrules.learners.trace import Trace
 from sparkrules.measures import Numbers
@@ -27,6 +28,7 @@ def simplified(
     """
     table.progress.stage(f"simplifying {len(leaves)} rules")
     longest = table.options.max_conditions or np.inf
+    penalties = search_penalties(table.binning)
 
     def error(p: Numbers, n: Numbers) -> Numbers:
         return pessimistic_error((p + n) / table.unit, n / table.unit, confidence)
@@ -35,7 +37,9 @@ def simplified(
         after = error(*steps.after.T)
         is_spare = (after <= error(*steps.before.T)) | (steps.lengths > longest)
         if evidence:
-            is_spare |= ~is_evident(steps.before.T, steps.after.T, table.unit, evidence)
+            is_spare |= ~is_evident(
+                steps.before.T, steps.after.T, table.unit, evidence, penalties[steps.columns]
+            )
         return is_spare, [after]
 
     distinct: dict[tuple[frozenset, int], Found] = {}
@@ -44,7 +48,18 @@ def simplified(
             trace.rule(f"{trace.words(leaf.rule)} is pruned to", found.rule, found.p, found.n)
         if found.p + found.n >= table.min_weight:
             distinct.setdefault((frozenset(found.rule), found.label), found)
-    return sorted(distinct.values(), key=lambda found: float(error(found.p, found.n)))
+    rules = list(distinct.values())
+    if evidence and rules:
+        rules = list(compress(rules, _stands_out(table, rules, evidence, penalties)))
+    return sorted(rules, key=lambda found: float(error(found.p, found.n)))
+
+
+def _stands_out(table: BinnedTable, rules: list[Found], evidence: float, penalties: np.ndarray) -> np.ndarray:
+    """A rule's last condition is never dropped, so it is tested here, against the whole table."""
+    p, n, label = np.array([(found.p, found.n, found.label) for found in rules]).T
+    wide = table.totals[label], table.totals.sum() - table.totals[label]
+    first = penalties[[found.rule[0].column for found in rules]]
+    return is_evident((p, n), wide, table.unit, evidence, first) | [len(found.rule) > 1 for found in rules]
 
 
 def pessimistic_error(covered: Numbers, wrong: Numbers, confidence: float) -> np.ndarray:

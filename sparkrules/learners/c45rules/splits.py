@@ -1,6 +1,7 @@
 """The split of one node of the tree, chosen by gain ratio.
 
-A split has two branches, and a third for missing values. It may use the opposite of an allowed operator.
+A split has two branches, and a third for missing values. Where rules may not say `!=`, a split of categories
+has a branch for each value, as in C4.5. A split of numbers may use the opposite of an allowed operator.
 """
 
 from __future__ import annotations
@@ -32,6 +33,7 @@ _OPPOSITES = {AT_MOST: ABOVE, IN: NOT_IN, IS_NULL: NOT_NULL}
 _LARGE_NODE = 200
 """Beyond these rows a split must gain ever more, or a large table's noise would use up the leaves."""
 _NO_GAIN = 1e-6
+_MOST_BRANCHES = 32
 
 
 class Node(NamedTuple):
@@ -97,24 +99,40 @@ class Splitter:
         _, column, op, code = test.tolist()
         bins = histogram[self._binning.layout.bins_of(column)]
         missing, known = bins[MISSING], node.counts - bins[MISSING]
+        sides: list[Node]
         if op == IS_NULL:
-            sides = [(literal(column, NOT_NULL), known)]
+            sides = [Node((literal(column, NOT_NULL),), known)]
         elif op == AT_MOST:
             under = bins[1 : code + 1].sum(axis=0)
             first, second = (literal_at(self._binning, column, side, code, bins) for side in (AT_MOST, ABOVE))
-            sides = [(first, under), (second, known - under)]
+            sides = [Node((first,), under), Node((second,), known - under)]
         else:
-            others = [
-                other for other in np.flatnonzero(bins.any(axis=1)).tolist() if other not in (MISSING, code)
-            ]
-            only_other, rest = literal(column, IN, (others[0],)), literal(column, NOT_IN, (code,))
-            is_named = len(others) == 1 and is_allowed(self._binning, only_other)
-            sides = [
-                (literal(column, IN, (code,)), bins[code]),
-                (only_other if is_named else rest, known - bins[code]),
-            ]
-        sides.append((literal(column, IS_NULL), missing))
-        return [Node((*node.path, side), counts.copy()) for side, counts in sides if counts.any()]
+            sides = self._by_value(column, code, bins)
+        sides.append(Node((literal(column, IS_NULL),), missing))
+        return [Node(node.path + side, counts.copy()) for side, counts in sides if counts.any()]
+
+    def _by_value(self, column: int, code: int, bins: np.ndarray) -> list[Node]:
+        """One value against the others, in the operators that rules may use."""
+        by_size = np.argsort(-bins.sum(axis=1), kind="stable")
+        others = [
+            other for other in by_size[bins[by_size].any(axis=1)].tolist() if other not in (MISSING, code)
+        ]
+        nameable = [other for other in others if other != len(bins) - 1][:_MOST_BRANCHES]
+        may_equal, may_differ = (
+            is_allowed(self._binning, literal(column, op, (code,))) for op in (IN, NOT_IN)
+        )
+
+        def without(codes: list[int]) -> Conjunction:
+            return tuple(literal(column, NOT_IN, (other,)) for other in codes)
+
+        if not may_equal:
+            return [Node(without(nameable), bins[code]), Node(without([code]), bins[others].sum(axis=0))]
+        named = [code] if may_differ and len(others) > 1 else [code, *nameable]
+        rest = bins[[other for other in others if other not in named]].sum(axis=0)
+        return [
+            *(Node((literal(column, IN, (one,)),), bins[one]) for one in named),
+            Node(without(named), rest),
+        ]
 
 
 @compiled

@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from sparkrules.errors import InputError
+from sparkrules.evaluation.tally.totals import tally
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.training import Training
 from sparkrules.options import CompactOptions
+from sparkrules.preparation.binned_table import SHARE_TOLERANCE
 from sparkrules.preparation.columns import choose_columns
 from sparkrules.preparation.narrowing import narrowed
 from sparkrules.preparation.tally import class_position
@@ -36,12 +38,15 @@ def continue_from(
         if options.target is None
         else kept.classes[class_position(kept.classes, options.target, "target")]
     )
+    changed = _options_for_the_rest(options, kept, rows)
+    if options.max_alert_rate is not None:
+        changed["max_alert_rate"] = _alert_rate_left(options.max_alert_rate, kept, target, df, options.weight)
     if not left or (target is not None and (target not in left or len(left) == 1)):
         default = _last_default(kept, left, target, may_be_target=options.max_alert_rate is None)
         note = "The rules of start_from leave no classes to tell apart, so none is added."
         return replace(kept, default=default, training=replace(record, rows=rows, notes=(note,)))
 
-    more = fit(narrowed(df, kept, covered=False), **_options_for_the_rest(options, kept, target, rows))
+    more = fit(narrowed(df, kept, covered=False), **changed)
     assert more.training is not None
     training = replace(
         more.training,
@@ -52,6 +57,22 @@ def continue_from(
         spark_passes=more.training.spark_passes and more.training.spark_passes + _RECOUNTS,
     )
     return replace(_joined(kept, more).recount(df, options.weight), training=training)
+
+
+def _alert_rate_left(cap: float, kept: RuleModel, target: Any, df: Any, weight: str | None) -> float:
+    """As a share of the rows that the kept rules leave."""
+    by_class = [rule.decided or () for rule in kept.rules_and_default]
+    *decided, left = map(
+        sum, by_class if weight is None else tally(kept, df, weight).decided("rows").tolist()
+    )
+    flagged = sum(rows for rule, rows in zip(kept.rules, decided, strict=True) if rule.label == target)
+    total = sum(decided) + left
+    if flagged > cap * total * (1 + SHARE_TOLERANCE):
+        raise InputError(
+            f"The rules of start_from alone flag {flagged:,} of {total:,} rows ({flagged / total:.2%}), over "
+            f"max_alert_rate={cap}. Raise the cap, or narrow those rules."
+        )
+    return min(max(cap * total - flagged, 0) / max(left, 1), 1)
 
 
 def _last_default(kept: RuleModel, left: Mapping[Any, float], target: Any, may_be_target: bool) -> Any:
@@ -74,20 +95,15 @@ def _joined(kept: RuleModel, more: RuleModel) -> RuleModel:
     )
 
 
-def _options_for_the_rest(options: CompactOptions, kept: RuleModel, target: Any, rows: int) -> dict[str, Any]:
+def _options_for_the_rest(options: CompactOptions, kept: RuleModel, rows: int) -> dict[str, Any]:
     """Limits on the whole list and table, restated for the added rules and the uncovered rows."""
-    assert kept.table_counts is not None and kept.default_counts is not None
-    total, left = sum(kept.table_counts), dict(zip(kept.classes, kept.default_counts, strict=True))
+    assert kept.default_counts is not None
+    left = dict(zip(kept.classes, kept.default_counts, strict=True))
     changed: dict[str, Any] = {}
     if options.max_rules is not None:
         changed["max_rules"] = options.max_rules - len(kept.rules)
     if options.min_coverage is not None and options.min_coverage < 1:
         changed["min_coverage"] = max(options.min_coverage * rows, 1)
-    if options.max_alert_rate is not None:
-        flagged = sum(sum(rule.decided or ()) for rule in kept.rules if rule.label == target)
-        changed["max_alert_rate"] = min(
-            max(options.max_alert_rate * total - flagged, 0) / sum(left.values()), 1
-        )
     if isinstance(options.class_weight, Mapping):
         named = {
             kept.classes[class_position(kept.classes, label, "class_weight")]: weight

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparkrules.binning.categories import CategoryBins
 from sparkrules.counting.rows import NO_FACTORS
 from sparkrules.learners.compact.draft import Draft
 from sparkrules.learners.compact.objective import caution, class_weights, make_objective
@@ -36,7 +37,10 @@ class Fit:
     def __init__(self, table: BinnedTable, options: CompactOptions, trace: Trace) -> None:
         self._table, self._options, self._trace = table, options, trace
         taken = (passes for name, passes in _PASSES_OF_OPTIONS.items() if getattr(options, name) is not None)
-        self._passes = _TUNING_PASSES - sum(taken)
+        fetches_texts = any(
+            isinstance(bins, CategoryBins) and bins.long_texts for bins in table.binning.columns
+        )
+        self._passes = _TUNING_PASSES - sum(taken) - fetches_texts
         self._limits = OperatingPoint.of(table, options)
         if self._limits and options.class_weight is not None:
             table.notes.append("class_weight has no effect beside min_precision or max_alert_rate.")
@@ -56,11 +60,11 @@ class Fit:
             measured = refiner.tune(measured, self._reserved_passes + _PASSES_FOR_A_FRESH_LOOK)
             measured = self._look_again(refiner, measured)
         measured = refiner.tune(measured, self._reserved_passes)
+        found = measured.found._replace(counts=measured.counts if refiner.rows is self._table.rows else None)
         if self._limits:
             refiner = self._on_real_rows(refiner)
-            measured = self._limits.reach(refiner, measured.found, measured.counts)
-        counts = measured.counts if refiner.rows is self._table.rows else None
-        return self._finish(measured.found._replace(counts=counts), 1 + max(refiner.passes_left, 0))
+            found = self._limits.reach(refiner, measured)
+        return self._finish(found, 1 + max(refiner.passes_left, 0))
 
     def _propose(self, sample: WeightedSample) -> RuleList:
         search = Search(
@@ -116,6 +120,7 @@ class Fit:
             costs=np.zeros(table.binning.layout.columns),
             factors=NO_FACTORS if objective.is_plain else objective.factors,
             passes_left=self._passes,
+            in_rows=self._options.weight is not None and self._options.max_alert_rate is not None,
         )
         measured = refiner.measure(found)
         weights = measured.counts.decided.sum(axis=0) * objective.factors / objective.unit

@@ -66,6 +66,20 @@ def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: 
         _, covers, _ = best_literal(
             histogram, offsets, space.flags, space.value_bits, goal, seed, 0.0, rule[length]
         )
+        if not covers and length == 0 and len(seed):
+            # Where classes interact, as in `a == b`, no first literal gains. The second may, after any first.
+            column = random_below(space.state, len(space.costs))
+            _, covers, _ = best_literal(
+                histogram,
+                offsets[column : column + 2],
+                space.flags,
+                space.value_bits[column:],
+                goal,
+                seed[column:],
+                -1.0,
+                rule[0],
+            )
+            rule[0, COLUMN] = column
         if not covers:
             break
         positives = positives[: keep_rows(space.by_column, positives, rule[length], positives)]

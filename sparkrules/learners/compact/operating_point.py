@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparkrules.counting.kernels.near_misses import GAINED, HOPELESS, LOST, SPARE
-from sparkrules.counting.rows import ListCounts
 from sparkrules.learners.compact.refiner import Refiner
 from sparkrules.learners.lists.rule_list import RuleList
 from sparkrules.learners.lists.tuning import Change, Measured, changed
@@ -24,6 +23,7 @@ from sparkrules.preparation.binned_table import SHARE_TOLERANCE, BinnedTable
 _HIGHEST_PRICE = 100.0
 _DISCOUNT = 0.5
 _STANDARD_ERRORS = 3
+_BISECTIONS_OF_WEIGHT = 20
 _LEAST_LIFT = 2
 """Rows are never flagged for less than this many times the table's odds."""
 
@@ -33,7 +33,7 @@ class OperatingPoint:
     table: BinnedTable
     floor: float
     cap: float
-    """The largest share of the weight that may be flagged."""
+    """The largest share of the rows that may be flagged, whatever their weights."""
 
     @staticmethod
     def of(table: BinnedTable, options: CompactOptions) -> OperatingPoint | None:
@@ -55,25 +55,25 @@ class OperatingPoint:
         return max(price * _DISCOUNT, self._lowest_price)
 
     def is_sound(self, decided: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        flagged = decided.sum(axis=1)
-        is_precise = _precision(decided, self.table) >= self.floor
-        return is_precise & (np.cumsum(flagged * is_precise) <= self._most_flagged)
+        return _precision(decided, self.table) >= self.floor
 
-    def reach(self, refiner: Refiner, found: RuleList, counts: ListCounts) -> Measured:
+    def reach(self, refiner: Refiner, measured: Measured) -> RuleList:
         """The list of most recall among those tried, cut to the cap. `refiner` counts real rows."""
-        # A cap cuts the end of the list, so the least precise rules go there.
-        order = np.argsort(-_precision(counts.decided[:-1], self.table), kind="stable")
-        best = measured = refiner.measure(found.take(order))
+        # A cap cuts the end of the list, so the rules that find least for an alert go there.
+        found_per_alert = measured.counts.decided[:-1, self.table.target] / np.maximum(_alerts(measured), 1)
+        best = measured = refiner.measure(measured.found.take(np.argsort(-found_per_alert, kind="stable")))
         while refiner.passes_left > (self.cap < 1) and (changes := self._changes(refiner, measured)):
             measured = refiner.measure(changed(measured.found, changes))
             best = max(best, measured, key=self._found_within_limits)
-        while refiner.passes_left > 0 and best.counts.decided[:-1].sum() > self._most_flagged:
+        while refiner.passes_left > 0 and _alerts(best).sum() > self._most_alerts(best):
             best = refiner.measure(self._cut_to_the_cap(refiner, best))
-        return best
+        return best.found.head(self._rules_within_cap(best), best.counts)
 
-    @property
-    def _most_flagged(self) -> float:
-        return self.cap * float(self.table.totals.sum()) * (1 + SHARE_TOLERANCE)
+    def _most_alerts(self, measured: Measured) -> float:
+        return self.cap * float(_in_rows(measured).counts.decided.sum()) * (1 + SHARE_TOLERANCE)
+
+    def _rules_within_cap(self, measured: Measured) -> int:
+        return int(np.count_nonzero(np.cumsum(_alerts(measured)) <= self._most_alerts(measured)))
 
     @property
     def _lowest_price(self) -> float:
@@ -82,32 +82,47 @@ class OperatingPoint:
 
     def _found_within_limits(self, measured: Measured) -> float:
         """The rule that crosses the cap counts for the part of it that fits."""
-        decided = measured.counts.decided[:-1]
-        precision = _precision(decided, self.table)
-        flagged = decided.sum(axis=1) * (precision >= self.floor)
-        return float(precision @ np.diff(np.minimum(np.cumsum(flagged), self._most_flagged), prepend=0))
+        decided, alerts = measured.counts.decided[:-1], _alerts(measured)
+        flagged = np.cumsum(alerts * (_precision(decided, self.table) >= self.floor))
+        fitting = np.diff(np.minimum(flagged, self._most_alerts(measured)), prepend=0)
+        return float(decided[:, self.table.target] / np.maximum(alerts, 1) @ fitting)
 
     def _changes(self, refiner: Refiner, measured: Measured) -> list[Change]:
         """One change per rule, at the highest price that still fills the cap."""
         choices, price = _Choices(refiner, measured, self.floor), self._lowest_price
         if self.cap < 1:
-            room = self._most_flagged - measured.counts.decided[:-1].sum()
-            price = _highest_price_over(room, choices.widening_at, price, _HIGHEST_PRICE, steps=10)
+            room = self._most_alerts(measured) - _alerts(measured).sum()
+            price = _highest_price_over(room, choices.added_alerts_at, price, _HIGHEST_PRICE, steps=10)
         return choices.at(price)
 
     def _cut_to_the_cap(self, refiner: Refiner, measured: Measured) -> RuleList:
         """Narrows the rule that crosses the cap and ends the list there, or else deletes that rule."""
-        flagged = np.cumsum([0, *measured.counts.decided[:-1].sum(axis=1)])
-        last = int(np.argmax(flagged > self._most_flagged)) - 1
-        # With no later rule, its rows would all be left to the default.
-        outcomes = measured.histograms.copy()
-        outcomes[:, GAINED] += outcomes[:, SPARE]
-        outcomes[:, LOST] += outcomes[:, HOPELESS]
-        choices = _Choices(refiner, measured._replace(histograms=outcomes), self.floor)
-        narrowing = choices.within(last, self._most_flagged - flagged[last], self._lowest_price)
+        last = self._rules_within_cap(measured)
+        room = self._most_alerts(measured) - _alerts(measured)[:last].sum()
+        narrowing = _Choices(refiner, _as_if_last(measured), self.floor).within(
+            last, room, self._lowest_price
+        )
         if narrowing is None:
             return changed(measured.found, [Change(0.0, last, None)])
         return changed(measured.found.take(range(last + 1)), [narrowing])
+
+
+def _in_rows(measured: Measured) -> Measured:
+    return measured if measured.in_rows is None else measured.in_rows
+
+
+def _alerts(measured: Measured) -> np.ndarray:
+    """By rule."""
+    return _in_rows(measured).counts.decided[:-1].sum(axis=1)
+
+
+def _as_if_last(measured: Measured) -> Measured:
+    """With no later rule, a rule's rows would all be left to the default."""
+    outcomes = measured.histograms.copy()
+    outcomes[:, GAINED] += outcomes[:, SPARE]
+    outcomes[:, LOST] += outcomes[:, HOPELESS]
+    in_rows = None if measured.in_rows is None else _as_if_last(measured.in_rows)
+    return measured._replace(histograms=outcomes, in_rows=in_rows)
 
 
 class _Choices:
@@ -131,15 +146,35 @@ class _Choices:
         evident = (list(filter(is_evident, options)) for options in self._options(price, self.positions))
         return [max(options, key=_gain) for options in evident if options]
 
-    def widening_at(self, price: float) -> float:
-        return sum(change.widening for change in self.at(price))
+    def added_alerts_at(self, price: float) -> float:
+        return sum(map(self._added_alerts, self.at(price)))
 
-    def within(self, position: int, most: float, price: float) -> Change | None:
-        """The best change after which a rule flags at most this weight."""
-        present = self._outcomes[position][GAINED] + self._outcomes[position][LOST]
-        options = self._options(price, [position], most)[0]
-        fitting = [change for change in options if change.rule and present + change.widening <= most]
-        return max(fitting, key=_gain, default=None)
+    def within(self, position: int, most_alerts: float, price: float) -> Change | None:
+        """The best change after which a rule flags at most this many rows.
+
+        The search for a change bounds weight, so with weights that bound is found by bisection.
+        """
+        present = _contested(self._refiner.outcomes(_in_rows(self._measured), position))
+
+        def fitting(max_weight: float) -> tuple[list[Change], bool]:
+            changes = [change for change in self._options(price, [position], max_weight)[0] if change.rule]
+            fit = [change for change in changes if present + self._added_alerts(change) <= most_alerts]
+            return fit, len(fit) == len(changes)
+
+        if self._measured.in_rows is None:
+            return max(fitting(most_alerts)[0], key=_gain, default=None)
+        found, low, high = [], 0.0, float(_contested(self._outcomes[position]))
+        for _ in range(_BISECTIONS_OF_WEIGHT):
+            fit, all_fit = fitting(middle := (low + high) / 2)
+            found += fit
+            low, high = (middle, high) if all_fit else (low, middle)
+        return max(found, key=_gain, default=None)
+
+    def _added_alerts(self, change: Change) -> float:
+        if (rows := self._measured.in_rows) is None:
+            return change.widening
+        before = self._refiner.outcomes(rows, change.position)
+        return _contested(self._refiner.outcomes_after(rows, change)) - _contested(before)
 
     def _options(
         self, price: float, positions: Iterable[int], max_weight: float = np.inf
@@ -148,6 +183,11 @@ class _Choices:
         goal = limited(refiner.goal, price, self._floor, max_weight)
         replacements = refiner.replacements(measured, goal, thresholds_only=False)
         return [refiner.options(measured, at, replacements, goal, self._outcomes[at]) for at in positions]
+
+
+def _contested(outcomes: np.ndarray) -> int:
+    """The rows that are flagged only because of this rule."""
+    return int(outcomes[GAINED] + outcomes[LOST])
 
 
 def _gain(change: Change) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -33,6 +34,8 @@ MOST_RULES, MOST_CONDITIONS = 1_000, 12
 _UNIT = 2.0**20
 _MOST_WEIGHT = 2.0**52
 _SPARE_ROOM = 4
+_STRICTNESS = (1, 1, 4, 16)
+"""Local search seldom trades one broad rule for the many exact ones inside it, so some starts have those."""
 _FEWEST_ROWS = 1.5
 """Unless the user says otherwise, since nobody can defend a rule that rests on one row."""
 _WORK = 450_000
@@ -71,7 +74,9 @@ class Search:
 
     def best(self) -> Draft:
         """Half of the starts go on after each round."""
-        starts = [(self._fresh_space(), order) for order in self._orders()]
+        # With a target, the order of classes leaves no choice, so the starts differ in strictness.
+        strictness = _STRICTNESS if self._table.target is not None else repeat(1)
+        starts = [(self._fresh_space(), *start) for start in zip(self._orders(), strictness, strict=False)]
         drafts = map_in_threads(lambda start: self._covering(*start), starts)
         while len(drafts) > 1:
             drafts = self._round(drafts, 0.25)[: len(drafts) // 2]
@@ -82,8 +87,8 @@ class Search:
         return self._round([self._copy(draft, self._longest) for _ in range(2)], effort)[0]
 
     def flagged_share(self, draft: Draft) -> float:
-        weights = self._sample.true_weights
-        return float(weights[draft.first < draft.state[RULES]].sum() / weights.sum())
+        rows = self._sample.block.copies * self._sample.inflation
+        return float(rows[draft.first < draft.state[RULES]].sum() / rows.sum())
 
     def binding_limits(self, draft: Draft) -> tuple[bool, bool]:
         """Whether one more rule would pay, and whether a longer one would."""
@@ -116,11 +121,15 @@ class Search:
         )
         return [[default, *others], [default, *reversed(others)], other_default, [default, *shuffled]]
 
-    def _covering(self, space: Space, order: list[int]) -> Draft:
+    def _covering(self, space: Space, order: list[int], strictness: int = 1) -> Draft:
+        """A greedy list, grown as if each row of the default class weighed `strictness` times more."""
         draft = self._empty(order[0], self._longest)
+        strict = space._replace(weights=space.weights * np.where(space.labels == order[0], strictness, 1))
         for label in order[1:]:
             if space.may_predict[label]:
-                cover_class(space, draft, label, self._most_rules)
+                cover_class(strict, draft, label, self._most_rules)
+        if strictness > 1:
+            draft = self._copy(draft, self._longest)  # Counts its errors again, at their true weights.
         polish_all(space, draft)
         return draft
 

@@ -96,6 +96,19 @@ class Refiner(Tuner):
         rows = as_rows([rule], len(rule))[0][0]
         return covered_outcomes(measured.histograms[starts[column] : starts[column + 1]], rows, column)
 
+    def outcomes_after(self, measured: Measured, change: Change) -> np.ndarray:
+        """Of the rows that a rule would decide after a change to one of its columns."""
+        if change.rule is None:
+            return np.zeros_like(measured.histograms[0])
+        rule, starts = measured.found.rules[change.position], measured.starts[change.position]
+        column = min(set(rule) ^ set(change.rule) or rule).column
+        layout, counts = self.table.binning.layout, measured.histograms[starts[column] : starts[column + 1]]
+        # A column that the rule does not test yet is counted by coarse bin, and so gets a coarse literal.
+        own_bins = self._bins(starts)[starts[column] - starts[0] :][: len(counts)]
+        by_code = np.zeros((own_bins[-1] + 1 - layout.offsets[column], counts.shape[1]), np.int64)
+        by_code[own_bins - layout.offsets[column]] = counts
+        return covered_outcomes(by_code, as_rows([change.rule], len(change.rule))[0][0], column)
+
     def _bins(self, starts: np.ndarray) -> np.ndarray:
         """For each place in one rule's histograms, the table's bin that ends it."""
         binning = self.table.binning

@@ -82,18 +82,32 @@ class WeightedSample:
         errors = decided.sum() - decided[np.arange(len(decided)), [*found.labels, found.default]].sum()
         totals = decided.sum(axis=0)
         is_short = sum(map(len, found.rules)) <= max(len(totals) - 1, (totals.sum() - totals.max()) / 4)
-        return bool((errors < 1e-6 and is_short) or self.significant(found).any())
+        is_exact_and_short = errors < 1e-6 and is_short
+        return bool(is_exact_and_short or self.significant(found).any() or self._significant_together(found))
 
     def significant(self, found: RuleList) -> np.ndarray:
         """Per rule, whether it tells more bits about the sampled labels than it takes to write."""
         counts = self._count(self.block, found.rules)
-        totals, bits = counts.decided.sum(axis=0) / _ONE_PIECE, self.objective.literal_bits
-        verdicts = []
-        for rule, label, covered in zip(found.rules, found.labels, counts.covered / _ONE_PIECE, strict=True):
-            length = sum(bits[test.column] * test.size for test in rule)
-            told = _information(covered[label], covered.sum(), totals[label], totals.sum())
-            verdicts.append(told > length + math.log2(len(totals)) + _SPARE_BITS)
+        totals = counts.decided.sum(axis=0) / _ONE_PIECE
+        verdicts = [
+            _information(covered[label], covered.sum(), totals[label], totals.sum()) > self._bits(rule)
+            for rule, label, covered in zip(
+                found.rules, found.labels, counts.covered / _ONE_PIECE, strict=True
+            )
+        ]
         return np.array(verdicts, bool)
+
+    def _significant_together(self, found: RuleList) -> bool:
+        """Each of many rules for a common class tells little, but what they leave uncovered may tell much."""
+        decided = self.decided(found)
+        left, totals = decided[-1], decided.sum(axis=0)
+        told = _information(left[found.default], left.sum(), totals[found.default], totals.sum())
+        # Any order of the rules leaves the same rows, so the bits that give the order are not needed.
+        return told > sum(map(self._bits, found.rules)) - math.log2(math.factorial(len(found.rules)))
+
+    def _bits(self, rule: Conjunction) -> float:
+        conditions = sum(self.objective.literal_bits[test.column] * test.size for test in rule)
+        return conditions + math.log2(self.objective.table.binning.classes) + _SPARE_BITS
 
     def _count(self, block: Block, rules: Sequence[Conjunction]) -> ListCounts:
         return MemoryRows(self.objective.table.binning.layout, block).count_rules(rules)

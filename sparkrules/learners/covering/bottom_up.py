@@ -43,12 +43,14 @@ class BottomUp:
         order = preference(scores, found, np.array([min(t.column for t in rule.rule) for rule in rules]))
         for at in order[:CANDIDATES_SHOWN]:
             self._trace.rule("    candidate", rules[at].rule, found.p[at], found.n[at], scores[at])
-        is_acceptable = judge.accepts(found, np.array([len(rule.rule) for rule in rules]), prior)
+        penalties = [sum(judge.penalties[test.column] for test in rule.rule) for rule in rules]
+        is_acceptable = judge.accepts(found, np.array([len(rule.rule) for rule in rules]), prior, penalties)
         return next((rules[at] for at in order if is_acceptable[at]), None)
 
     def _draw(self, rows: Rows, alone: Tallies, scores: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """Half of the seeds meet a promising literal, so that a small group of positives is not missed."""
-        evident = np.flatnonzero(self._judge.stands_out(alone, prior))
+        penalties = self._judge.penalties[self._candidates.column]
+        evident = np.flatnonzero(self._judge.stands_out(alone, prior, 1, penalties))
         best = evident[np.argsort(-scores[evident], kind="stable")[:PROMISING_LITERALS]]
         quotas = np.zeros((self._judge.table.binning.classes, 2), np.int64)
         promising = (self._seeds + 1) // 2 if len(best) else 0

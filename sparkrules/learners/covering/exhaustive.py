@@ -86,7 +86,8 @@ class Exhaustive:
         while True:
             rules, found = self._extended(parents, last)
             places = np.flatnonzero(self._judge.is_accurate(found))
-            places = places[self._judge.accepts(found.take(places), length, self._prior)]
+            penalties = self._judge.penalties[self._column[rules[places]]].sum(axis=1)
+            places = places[self._judge.accepts(found.take(places), length, self._prior, penalties)]
             if not len(places):
                 return
             first, ranks = places[0], rules[places[0]]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sparkrules import measures
 from sparkrules.errors import InputError
-from sparkrules.learners.rules.significance import Sides, critical_value, is_evident
-from sparkrules.measures import MEASURES, Coverage, Measure
+from sparkrules.learners.rules.significance import Sides, critical_value, is_evident, search_penalties
+from sparkrules.measures import MEASURES, Coverage, Measure, Numbers
 from sparkrules.preparation.binned_table import BinnedTable
 
 RULE_SHARE = 0.5
@@ -83,16 +84,22 @@ class Judge:
             scores = np.where(found.p < found.counts.max(axis=1), astray, scores)
         return scores
 
-    def is_worth(self, found: Tallies, wide: Sides, conditions: np.ndarray | float = 1.0) -> np.ndarray:
-        """Whether the conditions that narrow `wide` to `found` are borne out."""
-        return is_evident(found.sides, wide, self.table.unit, self.evidence * conditions)
+    @cached_property
+    def penalties(self) -> np.ndarray:
+        return search_penalties(self.table.binning)
+
+    def is_worth(self, found: Tallies, wide: Sides, columns: np.ndarray) -> np.ndarray:
+        """Whether the condition that narrows `wide` to `found`, on each of these columns, is borne out."""
+        return is_evident(found.sides, wide, self.table.unit, self.evidence, self.penalties[columns])
 
     def stands_out(
-        self, found: Tallies, prior: np.ndarray, conditions: np.ndarray | float = 1.0
+        self, found: Tallies, prior: np.ndarray, lengths: Numbers, penalties: Numbers
     ) -> np.ndarray:
-        """`is_worth`, against all the rows being searched."""
-        p = prior[found.slots]
-        return self.is_worth(found, (p, prior.sum() - p), conditions)
+        """Whether whole rules are borne out against all the rows being searched."""
+        p, share = prior[found.slots], RULE_SHARE * (lengths + 1)
+        return is_evident(
+            found.sides, (p, prior.sum() - p), self.table.unit, self.evidence * share, penalties
+        )
 
     def is_large_enough(self, found: Tallies) -> np.ndarray:
         return (found.p > 0) & (found.p + found.n >= self.min_weight)
@@ -102,10 +109,13 @@ class Judge:
             return (found.counts >= found.p[:, None]).sum(axis=1) == 1
         return (found.n == 0) | (found.n / np.maximum(found.p, 1) < self.max_ratio)
 
-    def accepts(self, found: Tallies, lengths: np.ndarray | int, prior: np.ndarray) -> np.ndarray:
+    def accepts(
+        self, found: Tallies, lengths: Numbers, prior: np.ndarray, penalties: Numbers = 0.0
+    ) -> np.ndarray:
+        """`penalties` is the sum over each rule's conditions, where those were not tested one by one."""
         accepted = self.is_large_enough(found) & self.is_accurate(found)
         if self.evidence:
-            accepted &= self.stands_out(found, prior, RULE_SHARE * (lengths + 1))
+            accepted &= self.stands_out(found, prior, lengths, penalties)
         if self.significance < 1:
             places = np.flatnonzero(accepted)
             accepted[places] = self.is_significant(found.take(places), prior)

@@ -131,7 +131,9 @@ class TopDown:
         found, wide = judge.tallies(counts), np.array([member.counts for member in beam])
         wide_p = wide[tests[:, PARENT], found.slots]
         parents = wide_p, wide.sum(axis=1)[tests[:, PARENT]] - wide_p
-        kept = np.flatnonzero(judge.is_large_enough(found) & judge.is_worth(found, parents))
+        kept = np.flatnonzero(
+            judge.is_large_enough(found) & judge.is_worth(found, parents, tests[:, NEW_COLUMN])
+        )
         tests, found = tests[kept], found.take(kept)
         if judge.measure is measures.foil_gain:  # The gain of a step, so a rule scores the sum of its steps.
             scores = np.concatenate(

@@ -21,7 +21,7 @@ def widened(rows: Rows, judge: Judge, rules: Sequence[Found], prior: np.ndarray)
     def choose(steps: Widenings) -> tuple[np.ndarray, list[np.ndarray]]:
         after, before = judge.tallies(steps.after), judge.tallies(steps.before)
         scores, margin = judge.scores(after, prior), after.p - after.n
-        is_no_loss = ~judge.is_worth(before, after.sides) & (margin >= before.p - before.n)
+        is_no_loss = ~judge.is_worth(before, after.sides, steps.columns) & (margin >= before.p - before.n)
         is_better = scores > judge.scores(before, prior)
         keys = [~is_better, np.where(is_better, -scores, 0), -margin, ~steps.is_drop]
         return judge.is_accurate(after) & (is_better | is_no_loss), keys

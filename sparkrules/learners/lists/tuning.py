@@ -10,7 +10,7 @@ import numpy as np
 
 from sparkrules.binning.literals import Conjunction, simplify
 from sparkrules.counting.kernels.near_misses import near_miss_starts
-from sparkrules.counting.rows import NO_FACTORS, AsList, ListCounts, Rows
+from sparkrules.counting.rows import NO_FACTORS, AsList, ListCounts, NearMisses, Rows
 from sparkrules.learners.lists.rule_list import RuleList
 from sparkrules.learners.rules.changes import DROPPED, ROUNDING_SLACK, best_replacements
 from sparkrules.learners.rules.goals import LEAST_GAIN, PRICE, UNIT, make_goal
@@ -46,6 +46,8 @@ class Measured(NamedTuple):
     counts: ListCounts
     histograms: np.ndarray
     starts: np.ndarray
+    in_rows: Measured | None = None
+    """The same without weights, if the tuner counts that."""
 
 
 @dataclass(kw_only=True)
@@ -62,6 +64,7 @@ class Tuner:
     factors: np.ndarray
     """Per class, as in `AsList`."""
     passes_left: int
+    in_rows: bool = False
 
     def tune(self, measured: Measured, spare_passes: int = 0) -> Measured:
         """Changes made together may interfere. If the list gets worse, their better half is tried."""
@@ -80,10 +83,15 @@ class Tuner:
     def measure(self, found: RuleList) -> Measured:
         self.table.progress.stage(f"tuning {len(found.rules)} rules on all rows")
         self.passes_left -= 1
-        as_list = AsList(found.default, self.counts_as(found.default), self.factors, self.adds_conditions)
-        histograms, *counts = self.rows.count_near_misses(found.rules, found.labels, as_list)
+        counts_as = self.counts_as(found.default)
+        as_list = AsList(found.default, counts_as, self.factors, self.adds_conditions, self.in_rows)
         starts = near_miss_starts(self.table.binning.layout, found.rules, self.adds_conditions)
-        return Measured(found, ListCounts(*counts), histograms, starts)
+
+        def measured(near: NearMisses) -> Measured:
+            in_rows = None if near.in_rows is None else measured(near.in_rows)
+            return Measured(found, ListCounts(near.covered, near.decided), near.histograms, starts, in_rows)
+
+        return measured(self.rows.count_near_misses(found.rules, found.labels, as_list))
 
     def counts_as(self, default: int) -> np.ndarray:
         classes = np.arange(self.table.binning.classes)

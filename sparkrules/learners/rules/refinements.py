@@ -69,7 +69,7 @@ def refinements(
                         weight += counts[size, slot]
                     tests[size, PARENT], tests[size, NEW_COLUMN] = rule, column
                     tests[size, NEW_OP], tests[size, NEW_CODE] = op, at - start
-                    size += 0 < weight < total
+                    size += 1 if 0 < weight < total else 0
     return tests[:size], counts[:size]
 
 

@@ -7,7 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from sparkrules.binning.binning import Binning
+from sparkrules.binning.ordered import OrderedBins
 from sparkrules.compiled import compiled, inlined
+from sparkrules.measures import Numbers
 
 Sides = tuple[np.ndarray, np.ndarray] | np.ndarray
 """The positives of many rules, and then their negatives."""
@@ -32,19 +35,40 @@ def _upper_tail(half: float, degrees: int) -> float:
     return tail + (math.erfc(math.sqrt(half)) if degrees % 2 else 0.0)
 
 
-def is_evident(narrow: Sides, wide: Sides, unit: float, needed: np.ndarray | float) -> np.ndarray:
+def search_penalties(binning: Binning) -> np.ndarray:
+    """Per column, the likelihood ratio that the best of many idle literals reaches by chance.
+
+    The largest of `t` chi-square variables is near `2 ln t`. As in Bonferroni's correction, `t` is the number
+    of columns times the column's own literals. Neighbouring thresholds divide the rows nearly alike, so those
+    of an ordered column count by their logarithm.
+    """
+    values = np.diff(binning.layout.offsets) - 1
+    is_ordered = [isinstance(column, OrderedBins) for column in binning.columns]
+    tried = len(values) * np.where(is_ordered, 2 * np.log2(values + 1), values)
+    return 2 * np.log(np.maximum(tried, 1))
+
+
+def is_evident(
+    narrow: Sides, wide: Sides, unit: float, evidence: Numbers, penalties: Numbers = 0.0
+) -> np.ndarray:
     """Whether narrowing from the wide counts raises accuracy by more than a search finds in noise.
 
-    The likelihood ratio of the rows kept against those given up must reach `needed` times the
-    logarithm of the positives among both. The more rows there are to choose from, the higher the bar.
+    The likelihood ratio of the rows kept against those given up must reach `evidence` times the logarithm
+    of the positives among both, and also its search penalty. An `evidence` of 0 asks for neither.
     """
     counts = map(np.ascontiguousarray, (*narrow, *wide))  # Any other layout would be compiled anew.
-    return _is_evident(*counts, unit, np.full(len(narrow[0]), needed, float))
+    return _is_evident(*counts, unit, *(np.full(len(narrow[0]), bar, float) for bar in (evidence, penalties)))
 
 
 @compiled
 def _is_evident(
-    p: np.ndarray, n: np.ndarray, wide_p: np.ndarray, wide_n: np.ndarray, unit: float, needed: np.ndarray
+    p: np.ndarray,
+    n: np.ndarray,
+    wide_p: np.ndarray,
+    wide_n: np.ndarray,
+    unit: float,
+    evidence: np.ndarray,
+    penalties: np.ndarray,
 ) -> np.ndarray:
     evident = np.zeros(len(p), np.bool_)
     for i in range(len(p)):
@@ -52,7 +76,8 @@ def _is_evident(
         kept_p, kept_n = p[i] / unit, n[i] / unit
         if kept_p * lost_n > kept_n * lost_p * (1 + 1e-12):
             ratio = _nats(kept_p + lost_p, kept_n + lost_n) - _nats(kept_p, kept_n) - _nats(lost_p, lost_n)
-            evident[i] = needed[i] == 0 or 2 * ratio >= needed[i] * np.log1p(kept_p + lost_p)
+            needed = max(evidence[i] * np.log1p(kept_p + lost_p), penalties[i])
+            evident[i] = evidence[i] == 0 or 2 * ratio >= needed
     return evident
 
 

@@ -29,6 +29,7 @@ class Widenings(NamedTuple):
     is_drop: np.ndarray
     lengths: np.ndarray
     """Of each step's rule before it."""
+    columns: np.ndarray
 
 
 Choice = Callable[[Widenings], tuple[np.ndarray, Sequence[np.ndarray]]]
@@ -54,14 +55,15 @@ def _stepped(
 ) -> list[Found]:
     """Each rule after its best step, or itself if it has none."""
     rules, labels = [found.rule for found in batch], [found.label for found in batch]
-    histograms, covered, _ = rows.count_near_misses(rules, labels)
+    histograms, covered, *_ = rows.count_near_misses(rules, labels)
     starts = near_miss_starts(binning.layout, rules)
     tests, lengths = as_rows(rules, max(map(len, rules)))
     listed = _widenings(histograms, starts, tests, lengths, binning.layout.offsets, binning.flags, thresholds)
     parents, positions, codes = listed[:, :3].T
     p = covered[np.arange(len(rules)), labels]
     before = np.stack([p, covered.sum(axis=1) - p], axis=1)[parents]
-    steps = Widenings(before, before + listed[:, 3:], codes == _DROPPED, lengths[parents])
+    columns = tests[parents, positions, COLUMN]
+    steps = Widenings(before, before + listed[:, 3:], codes == _DROPPED, lengths[parents], columns)
 
     stepped = list(batch)
     for best in _best_of_each(parents, *choose(steps)):
