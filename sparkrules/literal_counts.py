@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from sparkrules.binning.anchors import Resolution
 from sparkrules.binning.candidates import Candidates
@@ -20,6 +21,7 @@ from sparkrules.options import Options
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
 from sparkrules.preparation.narrowing import narrowed
 from sparkrules.tables.frames import is_spark
+from sparkrules.tables.quiet import without_pandas_warning
 
 MAX_ROWS = 10_000_000
 
@@ -35,6 +37,7 @@ def count_literals(df: Any, *, under: str | Rule | None = None, **options: Any) 
     with binned_table(rows, chosen, Resolution(), merged=False) as table:
         counts = _counts(table)
     if not is_spark(df):
+        counts = pa.Table.from_pandas(counts).to_pandas()  # Text takes the type that this pandas gives it.
         return counts.assign(label=table.tally.classes.to_pandas().array.take(counts["label"].to_numpy()))
     return _on_spark(counts, table, df)
 
@@ -75,7 +78,8 @@ def _on_spark(counts: pd.DataFrame, table: BinnedTable, df: Any) -> Any:
 
     number = "long" if table.options.weight is None else "double"
     schema = f"column string, op string, value string, label long, p {number}, n {number}"
-    frame = df.sparkSession.createDataFrame(counts if len(counts) else [], schema)
+    with without_pandas_warning():
+        frame = df.sparkSession.createDataFrame(counts if len(counts) else [], schema)
     label_type = schema_types(df, ())[table.options.label]
     classes = F.array(
         *(F.lit(plain_text(label)).cast(label_type) for label in table.tally.classes.to_pylist())

@@ -14,7 +14,7 @@ class Candidates:
     def __init__(self, binning: Binning) -> None:
         offsets = binning.layout.offsets
         op, bins = np.nonzero(binning.flags & (1 << np.arange(NOT_NULL + 1))[:, None])
-        column = np.searchsorted(offsets, bins, side="right") - 1
+        column = np.asarray(np.searchsorted(offsets, bins, side="right")) - 1
         order = np.argsort(column, kind="stable")
         self.column, self.op, bins = column[order], op[order], bins[order]
         self.code = bins - offsets[self.column]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,16 @@ import pyarrow.compute as pc
 
 from sparkrules.binning.literals import IN, IN_SET, MISSING, NOT_IN, NOT_IN_SET, Literal
 from sparkrules.model.rules import Condition
+from sparkrules.tables import float32
 from sparkrules.tables.frames import require_utf8
-from sparkrules.tables.types import ColumnType, type_of_arrow
+from sparkrules.tables.types import ColumnType, Value, type_of_arrow
 
 MAX_CATEGORIES = 10_000
 """Per column. Beyond it, the values that say least about the label share one bin."""
+LONGEST_PLAIN_TEXT = 64
+"""In bytes. A longer text arrives as a digest that starts with its length."""
+_MOST_LONG_TEXT_BYTES = 4 * 2**20
+"""Per column, of the long texts that rules may name. Beyond it they are pooled likewise."""
 _FEWEST_IDENTIFIERS = 20
 
 
@@ -27,6 +32,13 @@ class CategoryBins:
     flags: np.ndarray
     distinct: int
     ops: Collection[str]
+    is_free_text: bool
+    long_texts: Mapping[str, str] = field(default_factory=dict)
+    """By digest."""
+
+    @property
+    def digests(self) -> list[str]:
+        return self.values.filter(pa.array(_long_text_bytes(self.values) > 0)).to_pylist()
 
     @property
     def coarse(self) -> np.ndarray:
@@ -43,13 +55,21 @@ class CategoryBins:
 
     def conditions(self, test: Literal) -> list[Condition]:
         one, many = ("==", "in") if test.op == IN else ("!=", "not in")
-        listed = tuple(self.values[code - 1].as_py() for code in test.codes)
+        listed = tuple(self._value(code) for code in test.codes)
         if many in self.ops and (len(listed) > 1 or one not in self.ops):
             return [Condition(self.name, many, listed)]
         return [Condition(self.name, one, value) for value in listed]
 
+    def _value(self, code: int) -> Value:
+        value = self.values[code - 1].as_py()
+        return (
+            float(float32.readings(value)[0]) if self.type == "float" else self.long_texts.get(value, value)
+        )
+
     def describe(self) -> str:
         if not len(self.values):
+            if self.is_free_text:
+                return "unused: it is free text"
             return "unused: " + ("its values look like identifiers" if self.distinct else "it has no values")
         pooled = self.distinct - len(self.values)
         return f"categorical, {len(self.values)} values" + (
@@ -65,10 +85,15 @@ def fit_categories(
     indices = encoded.indices.fill_null(len(order)).to_numpy()
     rows = np.bincount(indices, copies, len(order) + 1)[:-1]
     seen_once = np.count_nonzero(rows == 1)
+    long_bytes = _long_text_bytes(encoded.dictionary)
+    is_free_text = False
     if seen_once >= max(_FEWEST_IDENTIFIERS, rows.sum() / 2):
         order = order[rows[order] > 1]
-    if len(order) > MAX_CATEGORIES:
+        is_free_text = bool(2 * np.count_nonzero(long_bytes[rows == 1]) > seen_once)
+    if len(order) > MAX_CATEGORIES or long_bytes[order].sum() > _MOST_LONG_TEXT_BYTES:
         ranking = np.argsort(-_association(indices, labels, copies)[order], kind="stable")
+        sizes = long_bytes[order[ranking]]
+        ranking = ranking[(sizes == 0) | (np.cumsum(sizes) <= _MOST_LONG_TEXT_BYTES)]
         order = order[np.sort(ranking[:MAX_CATEGORIES])]
 
     allowed = ("==" in ops or "in" in ops) << IN | ("!=" in ops or "not in" in ops) << NOT_IN
@@ -78,7 +103,16 @@ def fit_categories(
     flags = np.concatenate(([0], np.full(len(order), allowed), [0]))
     known = encoded.dictionary.take(order)
     require_utf8(known, name)
-    return CategoryBins(name, type_of_arrow(values.type), known, flags, len(rows), ops)
+    return CategoryBins(name, type_of_arrow(values.type), known, flags, len(rows), ops, is_free_text)
+
+
+def _long_text_bytes(values: pa.Array) -> np.ndarray:
+    """Per value, the length of the text that it is the digest of, or else 0."""
+    sizes = np.zeros(len(values), np.int64)
+    if values.type == pa.string():
+        digests = np.flatnonzero(pc.binary_length(values).to_numpy() > LONGEST_PLAIN_TEXT)
+        sizes[digests] = [int(digest.split()[0]) for digest in values.take(digests).to_pylist()]
+    return sizes
 
 
 def _association(indices: np.ndarray, labels: np.ndarray, copies: np.ndarray) -> np.ndarray:

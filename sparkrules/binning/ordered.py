@@ -6,6 +6,7 @@ import datetime
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from sparkrules.binning.thresholds import CLOCK_STEPS, DECIMAL_STEPS, shortest_b
 from sparkrules.compiled import compiled
 from sparkrules.errors import InputError
 from sparkrules.model.rules import Condition
+from sparkrules.tables import float32
 from sparkrules.tables.types import FLOATS, TIMESTAMPS, ColumnType, Value, is_decimal, type_of_arrow
 
 _DIGITS_A_DOUBLE_KEEPS = 15
@@ -42,7 +44,14 @@ class OrderedBins:
         numbers, present = as_numbers(values)
         if is_decimal(self.type) and values.type.precision > _DIGITS_A_DOUBLE_KEEPS:
             numbers = _off_the_thresholds(values, numbers, present & np.isin(numbers, self.thresholds))
-        _search(numbers, present, _last_values_under(self.thresholds, self.strict), out)
+        _search(numbers, present, self._edges, out)
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        bounds = (
+            float32.stored_bounds(self.thresholds, self.strict) if self.type == "float" else self.thresholds
+        )
+        return _last_values_under(bounds, self.strict)
 
     def conditions(self, test: Literal) -> list[Condition]:
         edge = test.codes[0] - 1
@@ -61,7 +70,7 @@ class OrderedBins:
         if self.type == "date":
             return _EPOCH.date() + datetime.timedelta(days=number)
         if self.type in TIMESTAMPS:
-            zone = datetime.timezone.utc if self.type == "timestamp" else None
+            zone = datetime.UTC if self.type == "timestamp" else None
             return _EPOCH.replace(tzinfo=zone) + datetime.timedelta(microseconds=number)
         return number
 
@@ -88,7 +97,7 @@ def fit_ordered(
 
     # One threshold in the wide gap may be rounder than any in the narrow ones, so both sets are kept.
     parts = [
-        _edges(points, steps, is_strict, allowed, is_coarse)
+        _thresholds(_gaps(points, column_type), steps, is_strict, allowed, is_coarse)
         for is_strict, allowed in _spellings(ops).items()
         for is_coarse, points in [(True, coarse_anchors), (False, anchors)][
             : 1 + (len(anchors) > len(coarse_anchors))
@@ -109,10 +118,18 @@ def _spellings(ops: Collection[str]) -> dict[bool, int]:
     return {is_strict: flags for is_strict, flags in [(False, closed), (True, strict)] if flags} or {False: 0}
 
 
-def _edges(
-    anchors: np.ndarray, steps: np.ndarray, strict: bool, allowed: int, is_coarse: bool
+def _gaps(anchors: np.ndarray, column_type: ColumnType) -> tuple[np.ndarray, np.ndarray]:
+    """Between neighbours. Floats leave what lies between both their readings, so a rule holds on either."""
+    if column_type != "float":
+        return anchors[:-1], anchors[1:]
+    both = np.unique(np.stack(float32.readings(anchors), axis=1), axis=0)
+    return both.max(axis=1)[:-1], both.min(axis=1)[1:]
+
+
+def _thresholds(
+    gaps: tuple[np.ndarray, np.ndarray], steps: np.ndarray, strict: bool, allowed: int, is_coarse: bool
 ) -> tuple[np.ndarray, ...]:
-    thresholds, roundness = shortest_between(anchors, steps, strict)
+    thresholds, roundness = shortest_between(*gaps, steps, strict)
     count = len(thresholds)
     return (
         thresholds,

@@ -13,31 +13,36 @@ _LARGEST_EXACT_POWER = 22
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(309)])
 
 
-def shortest_between(anchors: np.ndarray, steps: np.ndarray, strict: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For each two neighbours a threshold `t` with `low <= t < high`, and how round it is.
+def shortest_between(
+    lows: np.ndarray, highs: np.ndarray, steps: np.ndarray, strict: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each gap a threshold `t` with `low <= t < high`, and how round it is.
 
     A strict threshold has `low < t <= high`. Whole numbers are multiples of the largest of `steps` that fits.
     """
+    is_whole = lows.dtype.kind == "i"
     if strict:
-        mirrored = -np.maximum(anchors[::-1], -(2**63) + 1) if anchors.dtype.kind == "i" else -anchors[::-1]
-        thresholds, roundness = shortest_between(mirrored, steps, strict=False)
-        return 0 - thresholds[::-1], roundness[::-1]
-    if anchors.dtype.kind == "i":
-        return _shortest_integers(anchors, steps)
-    thresholds, roundness, exponents = _shortest_floats(anchors)
+        lows = np.maximum(lows, -(2**63) + 1) if is_whole else lows
+        thresholds, roundness = shortest_between(-highs, -lows, steps, strict=False)
+        return 0 - thresholds, roundness
+    if is_whole:
+        return _shortest_integers(lows, highs, steps)
+    thresholds, roundness, exponents = _shortest_floats(lows, highs)
     # Beyond the exact powers of ten, scaling leaves a long tail of digits; text rounds correctly.
     for gap in np.flatnonzero(np.abs(exponents) > _LARGEST_EXACT_POWER):
         tidy = float(f"{thresholds[gap]:.14e}")
-        thresholds[gap] = tidy if anchors[gap] <= tidy < anchors[gap + 1] else thresholds[gap]
+        thresholds[gap] = tidy if lows[gap] <= tidy < highs[gap] else thresholds[gap]
     return thresholds, roundness
 
 
 @compiled
-def _shortest_integers(anchors: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    thresholds = anchors[:-1].copy()
+def _shortest_integers(
+    lows: np.ndarray, highs: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    thresholds = lows.copy()
     roundness = np.zeros(len(thresholds), np.int64)
     for gap in range(len(thresholds)):
-        low, high = anchors[gap], anchors[gap + 1]
+        low, high = lows[gap], highs[gap]
         for rank, step in enumerate(steps):
             least, most = low // step + (low % step > 0), (high - 1) // step
             if least <= most:
@@ -48,11 +53,11 @@ def _shortest_integers(anchors: np.ndarray, steps: np.ndarray) -> tuple[np.ndarr
 
 
 @compiled
-def _shortest_floats(anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    thresholds = anchors[:-1].copy()
+def _shortest_floats(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    thresholds = lows.copy()
     roundness, exponents = np.zeros(len(thresholds), np.int64), np.zeros(len(thresholds), np.int64)
     for gap in range(len(thresholds)):
-        low, high = anchors[gap], anchors[gap + 1]
+        low, high = lows[gap], highs[gap]
         # Next to an infinity, stay near the finite value.
         low = max(2 * min(high, 0.0) - 1, -_POWERS[308]) if low == -np.inf else low
         high = min(2 * max(low, 0.0) + 1, _POWERS[308]) if high == np.inf else high

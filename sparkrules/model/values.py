@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from datetime import date, datetime, time, timezone
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -97,7 +97,7 @@ def _as_moment(value: str | date, column_type: ColumnType) -> date:
     if column_type == "timestamp":
         if moment.tzinfo is None:
             raise ValueError("the column has a time zone, so give a time with an offset such as +00:00")
-        moment = moment.astimezone(timezone.utc)
+        moment = moment.astimezone(UTC)
     elif moment.tzinfo is not None:
         raise ValueError("the column has no time zone")
     if column_type != "date":

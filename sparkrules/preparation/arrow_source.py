@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,8 +24,11 @@ from sparkrules.preparation.tally import Tally, read_tally
 
 
 class ArrowSource:
-    def __init__(self, arrays: Mapping[str, pa.Array], columns: Columns) -> None:
-        self._arrays, self._columns = arrays, columns
+    def __init__(
+        self, arrays: Mapping[str, pa.Array], columns: Columns, long_texts: Callable[..., Any]
+    ) -> None:
+        """`arrays` holds long texts as digests, and `long_texts` finds them again."""
+        self._arrays, self._columns, self.long_texts = arrays, columns, long_texts
         self._weights = np.ones(len(arrays[columns.label]))
         if columns.weight is not None:
             numbers, present = as_numbers(arrays[columns.weight])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -10,14 +11,17 @@ import pyarrow as pa
 
 from sparkrules.binning.anchors import Resolution
 from sparkrules.binning.binning import ROWS_WORTH_THREADS, Binning, ColumnBins
-from sparkrules.binning.categories import fit_categories
+from sparkrules.binning.categories import CategoryBins, fit_categories
 from sparkrules.binning.ordered import fit_ordered
 from sparkrules.compiled import map_in_threads
 from sparkrules.counting.block import Block
 from sparkrules.counting.rows import Rows
 from sparkrules.counting.sampling import share_out
+from sparkrules.errors import TABLE_CHANGED, InputError
+from sparkrules.preparation.long_texts import digested
 from sparkrules.preparation.raw_rows import RawRows
 from sparkrules.preparation.tally import Tally
+from sparkrules.tables.frames import require_utf8
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 250_000, 10_000, 8_000_000
 _ATTEMPTS = 3
@@ -31,6 +35,9 @@ class Source(Protocol):
 
     def sample(self, cutoffs: np.ndarray, seed: int) -> RawRows:
         """The distinct rows whose hash is at most their class's cutoff, with their numbers of copies."""
+
+    def long_texts(self, digests: Mapping[str, Collection[str]]) -> Mapping[str, pa.Array]:
+        """By column, the texts that have these digests."""
 
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
         """`whole_sample` is the encoded `all_rows`, where that was the sample."""
@@ -69,3 +76,26 @@ def find_bins(
 
     spread = map_in_threads if len(sample) > ROWS_WORTH_THREADS else map
     return Binning(list(spread(fit, sample.features)), classes, ops)
+
+
+def with_long_texts(binning: Binning, source: Source) -> Binning:
+    """With the text behind each digest that a rule may name. Costs a pass only if there is one."""
+    categorical = {bins.name: bins for bins in binning.columns if isinstance(bins, CategoryBins)}
+    wanted = {name: digests for name, bins in categorical.items() if (digests := bins.digests)}
+    if not wanted:
+        return binning
+    for name, texts in source.long_texts(wanted).items():
+        require_utf8(texts, name)
+        if len(texts) < len(wanted[name]):
+            raise InputError(TABLE_CHANGED)
+        by_digest = dict(zip(digested(texts).to_pylist(), texts.to_pylist(), strict=True))
+        categorical[name] = replace(categorical[name], long_texts=by_digest)
+    return replace(binning, columns=[categorical.get(bins.name, bins) for bins in binning.columns])
+
+
+def free_text_notes(binning: Binning) -> list[str]:
+    return [
+        f"Column {bins.name!r} is free text. Its texts that occur once can give no rule, and were left out."
+        for bins in binning.columns
+        if isinstance(bins, CategoryBins) and bins.is_free_text
+    ]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from sparkrules.binning.anchors import Resolution
 from sparkrules.binning.binning import Binning
@@ -17,9 +18,16 @@ from sparkrules.counting.spark.jobs import SparkJobs
 from sparkrules.model.rules import OPS
 from sparkrules.options import Options
 from sparkrules.preparation.arrow_source import ArrowSource
-from sparkrules.preparation.bin_finding import Source, find_bins, sample_for_bins
+from sparkrules.preparation.bin_finding import (
+    Source,
+    find_bins,
+    free_text_notes,
+    sample_for_bins,
+    with_long_texts,
+)
 from sparkrules.preparation.columns import Columns, choose_columns
 from sparkrules.preparation.leaks import leak_notes
+from sparkrules.preparation.long_texts import digested, texts_among
 from sparkrules.preparation.tally import Tally
 from sparkrules.progress import Progress
 from sparkrules.tables.frames import arrow_columns, is_spark, spark_types
@@ -91,9 +99,9 @@ def binned_table(frame: Any, options: Options, resolution: Resolution, merged: b
         sample = sample_for_bins(source, len(columns.features), options.seed)
         categorical = {*options.categorical, *_declared_categorical(frame)}
         ops = OPS if options.ops is None else options.ops
-        binning = find_bins(sample, len(tally.rows), categorical, ops, resolution)
+        binning = with_long_texts(find_bins(sample, len(tally.rows), categorical, ops, resolution), source)
         encoded_sample = sample.encode(binning, tally.scale, threads=True)
-        notes = [*tally.notes, *leak_notes(binning, encoded_sample)]
+        notes = [*tally.notes, *free_text_notes(binning), *leak_notes(binning, encoded_sample)]
 
         progress.stage(f"binning {tally.rows.sum():,} rows")
         rows = source.encode(binning, merged, encoded_sample if sample.is_whole else None)
@@ -108,7 +116,14 @@ def _open(frame: Any, columns: Columns, jobs: SparkJobs) -> Source:
         return SparkSource(frame, columns, jobs).on_driver_if_small()
     arrays = arrow_columns(frame, columns.all)
     columns.check_types({name: type_of_arrow(values.type) for name, values in arrays.items()})
-    return ArrowSource(arrays, columns)
+    short = {name: digested(arrays[name]) for name in columns.features}
+    return ArrowSource(arrays | short, columns, partial(_long_texts, arrays))
+
+
+def _long_texts(
+    arrays: Mapping[str, pa.Array], digests: Mapping[str, Collection[str]]
+) -> dict[str, pa.Array]:
+    return {name: texts_among(arrays[name], wanted) for name, wanted in digests.items()}
 
 
 def _declared_categorical(frame: Any) -> list[str]:

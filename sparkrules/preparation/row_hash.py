@@ -14,9 +14,9 @@ from xxhash import xxh64_intdigest
 
 from sparkrules.binning.ordered import as_numbers
 from sparkrules.compiled import compiled, map_in_threads
+from sparkrules.preparation.long_texts import SPARK_HASH_SEED
 from sparkrules.tables.types import ColumnType
 
-_SPARK_SEED = 42
 _PRIMES = np.array(
     [0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5],
     np.uint64,
@@ -25,7 +25,9 @@ _AS_NUMBER = {
     "boolean": "int({})",
     "date": "unix_date({})",
     "timestamp": "unix_micros({})",
-    "timestamp_ntz": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ'1970-01-01 00:00:00', {})",
+    # From its fields, because `timestampdiff` goes through the session's time zone, and so through its gaps.
+    "timestamp_ntz": "((unix_date(date({0})) * 24L + hour({0})) * 60 + minute({0})) * 60000000"
+    " + bigint(extract(SECOND FROM {0}) * 1000000)",
 }
 
 
@@ -41,7 +43,7 @@ def row_hash_sql(types: Mapping[str, ColumnType], seed: int) -> str:
 
 
 def row_hashes(columns: Iterable[pa.Array], rows: int, seed: int) -> np.ndarray:
-    hashes = np.full(rows, _SPARK_SEED, np.uint64)
+    hashes = np.full(rows, SPARK_HASH_SEED, np.uint64)
     _absorb(hashes, np.full(rows, seed, np.int64).view(np.uint64))
     listed = list(columns)
     for start in range(0, len(listed), 8):
@@ -54,9 +56,12 @@ def _words(values: pa.Array) -> np.ndarray:
     if pa.types.is_string(values.type):
         encoded = values.dictionary_encode()
         known = [
-            xxh64_intdigest(text, _SPARK_SEED) for text in encoded.dictionary.cast(pa.binary()).to_pylist()
+            xxh64_intdigest(text, SPARK_HASH_SEED)
+            for text in encoded.dictionary.cast(pa.binary()).to_pylist()
         ]
-        return np.array([*known, _SPARK_SEED], np.uint64)[encoded.indices.fill_null(len(known)).to_numpy()]
+        return np.array([*known, SPARK_HASH_SEED], np.uint64)[
+            encoded.indices.fill_null(len(known)).to_numpy()
+        ]
     numbers, present = as_numbers(values.cast(pa.int8()) if pa.types.is_boolean(values.type) else values)
     return np.where(present, numbers + 0.0, np.nan).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -26,17 +27,18 @@ from sparkrules.preparation.arrow_source import ArrowSource
 from sparkrules.preparation.bundles import Bundles
 from sparkrules.preparation.columns import Columns
 from sparkrules.preparation.encoder import GROUP_SIZE, Encoder, by_name
+from sparkrules.preparation.long_texts import digested_sql, texts_among
 from sparkrules.preparation.raw_rows import RawRows
 from sparkrules.preparation.row_hash import row_hash_sql, row_hashes
 from sparkrules.preparation.tally import MAX_CLASSES, Tally, read_tally
 from sparkrules.tables.collect import collect_arrow
-from sparkrules.tables.frames import spark_column, spark_types, standardize
+from sparkrules.tables.frames import padded_columns, spark_column, spark_types, standardize
 from sparkrules.tables.mapping import map_batches
 from sparkrules.tables.types import FLOATS
 
 _RAW_VALUE_BYTES = 16
-_MOST_RAW_ROWS = 400_000
-"""Whatever the limit, since the length of texts is not known before they are read."""
+_MOST_RAW_ROWS, _MOST_RAW_VALUES = 400_000, 8_000_000
+"""Whatever the limit, since a text may take four times the usual bytes."""
 _VALUES_PER_TASK = 8_000_000
 _FEWEST_TASKS = 8
 _FEW_COPIES = 1.5
@@ -51,7 +53,11 @@ class SparkSource:
         self._alias = {name: f"c{position}" for position, name in enumerate(columns.all)}
         self._types = {alias: types[name] for name, alias in self._alias.items()}
         selected = [spark_column(name) for name in columns.all]
-        self._frame = frame.select(*selected).toDF(*self._types).selectExpr(*map(self._plain, columns.all))
+        self._padded = padded_columns(frame)
+        self._whole = frame.select(*selected).toDF(*self._types)
+        self._frame = self._whole.selectExpr(
+            *(f"{self._short(name)} AS {self._alias[name]}" for name in columns.all)
+        )
         self._label = self._alias[columns.label]
         self._weight = "1D" if columns.weight is None else f"double({self._alias[columns.weight]})"
         self._few_copies = True
@@ -77,9 +83,10 @@ class SparkSource:
 
     def on_driver_if_small(self) -> SparkSource | ArrowSource:
         rows = self.tally.rows.sum()
-        if rows > _MOST_RAW_ROWS or rows * len(self._alias) * _RAW_VALUE_BYTES > self._jobs.limit_bytes:
+        most_values = min(self._jobs.limit_bytes / _RAW_VALUE_BYTES, _MOST_RAW_VALUES)
+        if rows > _MOST_RAW_ROWS or rows * len(self._alias) > most_values:
             return self
-        source = ArrowSource(by_name(self._fetch(self._usable), self._alias), self._columns)
+        source = ArrowSource(by_name(self._fetch(self._usable), self._alias), self._columns, self.long_texts)
         if not np.array_equal(source.tally.rows, self.tally.rows):
             raise InputError(TABLE_CHANGED)
         source.tally = replace(source.tally, notes=self.tally.notes)
@@ -110,6 +117,15 @@ class SparkSource:
         # Copies may cost further samples for the bins. Knowing of them spares a futile one later.
         self._few_copies &= bool(copies.sum() < _FEW_COPIES * len(copies))
         return RawRows.of(by_name(table, alias), columns, self.tally).merged(copies)
+
+    def long_texts(self, digests: Mapping[str, Collection[str]]) -> dict[str, pa.Array]:
+        texts = (
+            f"IF({self._short(name)} IN ({', '.join(map(repr, wanted))}), {self._plain(name)}, NULL)"
+            for name, wanted in digests.items()
+        )
+        stacked = self._whole.selectExpr(f"explode(array({', '.join(texts)})) AS text")
+        found = standardize(self._collect(stacked.where("text IS NOT NULL").distinct())["text"])
+        return {name: texts_among(found, wanted) for name, wanted in digests.items()}
 
     def encode(self, binning: Binning, merged: bool, whole_sample: Block | None) -> Rows:
         table = self._encoded(binning)
@@ -147,10 +163,14 @@ class SparkSource:
     def _plain(self, name: str) -> str:
         alias = self._alias[name]
         if self._types[alias] == "string":
-            return f"CAST({alias} AS STRING) AS {alias}"
+            return f"rtrim(CAST({alias} AS STRING))" if name in self._padded else f"CAST({alias} AS STRING)"
         if self._types[alias] in FLOATS and name not in self._columns.features:
-            return f"IF(isnan({alias}), NULL, {alias}) AS {alias}"
+            return f"IF(isnan({alias}), NULL, {alias})"
         return alias
+
+    def _short(self, name: str) -> str:
+        is_text = self._types[self._alias[name]] == "string" and name != self._columns.label
+        return digested_sql(self._plain(name)) if is_text else self._plain(name)
 
     def _fetch(self, frame: DataFrame) -> pa.Table:
         table = self._collect(frame)

@@ -37,11 +37,14 @@ def column_names(frame: Any) -> list[str]:
 
 def require_columns(frame: Any, names: Iterable[str], role: str = "column") -> None:
     present = Counter(column_names(frame))
+    spellings = Counter(name.lower() for name in present) if is_spark(frame) else Counter()
     for name in names:
         if not present[name]:
             raise InputError(f"The table has no {role} {name!r}.{suggestion(name, present)}")
         if present[name] > 1:
             raise InputError(f"The table has {present[name]} columns named {name!r}. Rename or drop one.")
+        if spellings[name.lower()] > 1:
+            raise InputError(f"The table has columns that differ from {name!r} only by case. Rename one.")
 
 
 def arrow_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pa.Array]:
@@ -102,4 +105,17 @@ def spark_column(name: str) -> Column:
     """The column of exactly this name, dots and backticks included."""
     from pyspark.sql import functions as F
 
-    return F.col("`" + name.replace("`", "``") + "`")
+    return F.col(backticked(name))
+
+
+def backticked(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def padded_columns(frame: DataFrame) -> set[str]:
+    """Those of type CHAR(n). SQL ignores the spaces that fill their values, but Spark hands them over."""
+    declared = {
+        field.name: field.metadata.get("__CHAR_VARCHAR_TYPE_STRING") or field.dataType.simpleString()
+        for field in frame.schema.fields
+    }
+    return {name for name, column_type in declared.items() if column_type.startswith("char")}

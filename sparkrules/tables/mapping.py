@@ -6,9 +6,11 @@ import pickle
 from collections.abc import Callable, Iterator
 from functools import partial
 from tempfile import SpooledTemporaryFile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+
+from sparkrules.tables.quiet import without_pandas_warning
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -22,7 +24,13 @@ def map_batches(frame: DataFrame, function: Callable[[Batches], Batches], schema
 
     With the worker's socket full both ways, Linux can drop the JVM's window updates, and the task never ends.
     """
-    return frame.mapInArrow(partial(held_back, function), schema)
+    return map_in_arrow(frame, partial(held_back, function), schema)
+
+
+def map_in_arrow(frame: DataFrame, function: Callable[..., Any], schema: str) -> DataFrame:
+    """For a function that itself reads all before it writes."""
+    with without_pandas_warning():
+        return frame.mapInArrow(function, schema)
 
 
 def held_back(function: Callable[[Batches], Batches], batches: Batches, limit: int = _HELD_BYTES) -> Batches:

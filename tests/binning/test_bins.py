@@ -27,7 +27,10 @@ from tests.learners.tables import accuracy, orders, texts, to_spark
     ],
 )
 def test_a_threshold_is_the_shortest_number_in_its_gap(low, high, closed, strict):
-    found = [shortest_between(np.array([low, high]), DECIMAL_STEPS, kind)[0][0] for kind in (False, True)]
+    found = [
+        shortest_between(np.array([low]), np.array([high]), DECIMAL_STEPS, kind)[0][0]
+        for kind in (False, True)
+    ]
     assert found == [closed, strict]
 
 
@@ -36,7 +39,7 @@ def test_thresholds_keep_any_two_doubles_apart(seed):
     bits = np.random.default_rng(seed).integers(-(2**63), 2**63 - 1, 2_000).view(float)
     finite = bits[np.isfinite(bits)]
     anchors = np.unique([*finite, *np.nextafter(finite, 0), 0.0, np.inf, -np.inf])
-    thresholds, _ = shortest_between(anchors, DECIMAL_STEPS, strict=False)
+    thresholds, _ = shortest_between(anchors[:-1], anchors[1:], DECIMAL_STEPS, strict=False)
     assert ((anchors[:-1] <= thresholds) & (thresholds < anchors[1:])).all()
 
 

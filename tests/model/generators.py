@@ -3,7 +3,7 @@
 import math
 import random
 import struct
-from datetime import date, datetime, timezone
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from fractions import Fraction
 
@@ -76,7 +76,7 @@ VALUES = {
     "decimal(10,2)": [Decimal(x) for x in ("-99999999.99", "0.00", "0.10", "0.11", "19.99", "100.00")],
     "date": [date(1900, 1, 1), date(1969, 12, 31), date(2024, 2, 29), date(2024, 3, 1), date(9999, 12, 31)],
     "timestamp": [
-        datetime(*parts, tzinfo=timezone.utc)
+        datetime(*parts, tzinfo=UTC)
         for parts in (
             (1999, 12, 31, 23),
             (2024, 3, 10, 10, 30),

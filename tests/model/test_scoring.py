@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from datetime import date, datetime, timezone
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -45,7 +45,7 @@ def picks(request):
         ("x is null", "double", [1.0, NAN, None], "double", [1, 2]),
         ("x in (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)", "double", [-0.0, 0.5, NAN], "double", [0]),
         ("x not in ('red', 'blue')", "string", ["green", None, "red"], "string", [0]),
-        ("x <= 0.1", "float", [0.1, 0.099999994], "float", [1]),
+        ("x <= 0.1", "float", [0.1, 0.099999994, 0.10000001], "float", [0, 1]),
         (f"x > {BIG}", "bigint", [BIG, BIG + 1, None], "bigint", [1]),
         # The column's type is not the one that the model knows.
         ("x >= 2.5", "double", [2, 3, None], "int", [1]),
@@ -80,7 +80,7 @@ def test_a_rule_picks_exactly_the_rows_it_describes(picks, condition, learned, v
         ("x == true", "boolean", 1, "int", "knows it as boolean"),
         (f"x > {BIG + 1}", "bigint", float(BIG), "double", "lack the digits"),
         ("x > '2024-01-01 00:00:00Z'", "timestamp", datetime(2024, 1, 1), "timestamp_ntz", "time zone"),
-        ("x > '2024-01-01'", "date", datetime(2024, 1, 1, tzinfo=timezone.utc), "timestamp", "time zone"),
+        ("x > '2024-01-01'", "date", datetime(2024, 1, 1, tzinfo=UTC), "timestamp", "time zone"),
     ],
 )
 def test_a_column_that_cannot_be_compared_exactly_is_refused(

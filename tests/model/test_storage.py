@@ -1,3 +1,4 @@
+import errno
 import random
 import re
 import shutil
@@ -5,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -127,7 +129,7 @@ def test_a_truncated_newest_version_is_refused_by_name(through, kept, tmp_path):
         (lambda table: table.slice(1), "incomplete"),
         (lambda table: table.slice(0, 1), "incomplete"),
         (lambda table: table.set_column(2, "label", [["no", "no"]]), "altered"),
-        (lambda table: pa.table({"format_version": [2]}), "format version 2.*newer sparkrules"),
+        (lambda table: pa.table({"format_version": [3]}), "format version 3.*newer sparkrules"),
         (lambda table: pa.table({"x": [1]}), "holds no rules"),
         (lambda table: pa.table({"x": range(20_000)}), "more than any model"),
     ],
@@ -155,24 +157,85 @@ def test_any_change_of_bytes_gives_the_same_model_or_an_input_error(tmp_path):
     assert refused > 100
 
 
+@pytest.mark.parametrize("unreadable", ["iterdir", "read_bytes"])
+def test_a_newest_version_that_may_not_be_read_never_gives_the_older_model(monkeypatch, tmp_path, unreadable):
+    def refuse_newest(path):
+        if "v00000002" in str(path):
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return allowed(path)
+
+    OLD.save(tmp_path)
+    NEW.save(tmp_path, overwrite=True)
+    allowed = getattr(Path, unreadable)
+    monkeypatch.setattr(Path, unreadable, refuse_newest)  # File modes do not bind root.
+    for read in (RuleModel.load, lambda path: list(history(path))):
+        with pytest.raises(InputError, match=r"Permission denied.*v00000002"):
+            read(tmp_path)
+
+
+def documented_results(spark, path):
+    """The names that the page's examples set, in Spark and in pandas."""
+    page = Path(__file__).parents[2].joinpath("docs", "model-format.md").read_text(encoding="utf-8")
+    results = [{"spark": spark, "path": str(path)} for _ in range(2)]
+    for code, names in zip(re.findall(r"```python\n(.*?)```", page, re.DOTALL), results, strict=True):
+        exec(code, names)
+    return results
+
+
 def test_the_documented_queries_return_the_current_rules(spark, tmp_path):
     OLD.save(tmp_path, spark=spark)
     NEW.save(tmp_path, overwrite=True)
     leave_a_killed_spark_write(tmp_path)
-    page = Path(__file__).parents[2].joinpath("docs", "model-format.md").read_text(encoding="utf-8")
-    in_spark, in_pandas = ({"spark": spark, "path": str(tmp_path)} for _ in range(2))
-    for code, names in zip(
-        re.findall(r"```python\n(.*?)```", page, re.DOTALL), (in_spark, in_pandas), strict=True
-    ):
-        exec(code, names)
+    in_spark, in_pandas = documented_results(spark, tmp_path)
 
     expected = [["new", "yes"], ["default", "no"]]
     assert [[row["id"], row["label"]] for row in in_spark["rules"].collect()] == expected
     assert in_pandas["rules"][["id", "label"]].to_numpy().tolist() == expected
 
 
-def test_a_file_of_format_version_1_still_loads(tmp_path):
-    samples = Path(__file__).with_name("format_1")
-    (tmp_path / "version=v00000001-00000000").mkdir()
-    shutil.copy(samples / "rules.parquet", tmp_path / "version=v00000001-00000000")
-    assert RuleModel.load(tmp_path) == RuleModel.parse((samples / "rules.txt").read_text(encoding="utf-8"))
+def test_the_documented_list_of_each_class_picks_the_rows_that_the_model_gives_it(spark, tmp_path):
+    bounds = {"a": (80, "high"), "b": (60, "mid"), "c": (40, "high"), "d": (20, "low")}
+    lines = {name: f"{name}: IF x > {bound} THEN '{label}'" for name, (bound, label) in bounds.items()}
+    model = RuleModel.parse("\n".join([*lines.values(), "ELSE 'mid'"]))
+    model.save(tmp_path)
+    in_spark, in_pandas = documented_results(spark, tmp_path)
+    lists = in_pandas["lists"][["class", "id", "is_exception"]]
+    assert [tuple(row) for row in in_spark["lists"].select(*lists).collect()] == list(lists.itertuples(False))
+    assert lists[lists["class"] == "high"].id.tolist() == ["a", "b", "c"]
+
+    rows = pd.DataFrame({"x": range(100)})
+    for label, own in lists.groupby("class"):
+        picked = [
+            next(
+                (not rule.is_exception for rule in own.itertuples() if x > bounds.get(rule.id, [-1])[0]),
+                False,
+            )
+            for x in rows.x
+        ]
+        assert picked == (model.transform(rows).prediction == label).tolist()
+
+
+def load_sample(name, folder):
+    (folder / "version=v00000001-00000000").mkdir()
+    shutil.copy(Path(__file__).parent / name, folder / "version=v00000001-00000000")
+    return RuleModel.load(folder)
+
+
+@pytest.mark.parametrize("version", ["format_1", "format_2"])
+def test_a_file_of_each_format_version_still_loads(tmp_path, version):
+    text = Path(__file__).with_name(version).joinpath("rules.txt").read_text(encoding="utf-8")
+    assert load_sample(f"{version}/rules.parquet", tmp_path) == RuleModel.parse(text)
+
+
+def test_rules_on_floats_in_format_1_meet_the_rows_that_they_met_when_saved(tmp_path):
+    model = load_sample("format_1/floats.parquet", tmp_path)
+    (column,) = model.columns
+    rows = pd.DataFrame({column: [0.1, 0.2, 0.4, 0.5, 0.7, 0.9]}, dtype="float32")
+    assert list(map(list, model.transform(rows, all_rules=True).rules_met)) == [
+        ["under"],
+        ["under", "listed"],
+        ["above", "under"],
+        ["above", "under"],
+        ["above", "under", "exact"],
+        ["above", "exact"],
+    ]

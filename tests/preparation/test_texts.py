@@ -5,6 +5,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from sparkrules import CompactRules, InputError, count_literals
+from tests.learners.tables import to_spark
 
 
 @pytest.fixture
@@ -31,3 +32,15 @@ def test_the_advised_decoding_lets_it_be_learned(spark, latin_1_file):
     decoded = F.expr("decode(CAST(drink AS BINARY), 'ISO-8859-1')")
     model = CompactRules(label="drink").fit(spark.read.parquet(latin_1_file).withColumn("drink", decoded))
     assert list(model.classes) == ["café", "tea"]
+
+
+@pytest.mark.parametrize("limit", [0, 64])
+def test_a_rule_names_a_long_text_in_full_and_free_text_is_left_out(spark, tmp_path, limit):
+    reasons = [f"{'Declined by the issuer, é. ' * 5}{code}" for code in range(3)]
+    rows = range(300)
+    table = pd.DataFrame({"reason": reasons * 100, "note": [f"{row:0>200}" for row in rows]})
+    table["y"] = table.reason == reasons[1]
+    model = CompactRules(label="y", collect_limit_mb=limit).fit(to_spark(spark, table, tmp_path))
+    assert model == CompactRules(label="y").fit(table)
+    assert [test.values for rule in model.rules for test in rule.conditions] == [(reasons[1],)]
+    assert any("'note' is free text" in note for note in model.training.notes)

@@ -7,7 +7,7 @@ of listing those rules is then done once per distinct set.
 from __future__ import annotations
 
 from collections import defaultdict
-from datetime import timezone
+from datetime import UTC
 from typing import Any
 
 import pandas as pd
@@ -30,6 +30,7 @@ from sparkrules.model.scoring.masks import Masks
 from sparkrules.model.scoring.on_spark import decide, rule_tests
 from sparkrules.model.scoring.plan import Plan
 from sparkrules.model.sql.dialects import joined
+from sparkrules.tables.frames import padded_columns
 from sparkrules.tables.types import FLOATS
 
 MAX_CELLS = 2_000_000
@@ -50,7 +51,10 @@ def count_cells(request: Request, frame: DataFrame) -> tuple[pd.DataFrame, list[
         UNLABELLED if row.label is None else codes.setdefault(row.label, len(codes)) for row in rows
     ]
     if request.model.label_type == "timestamp":  # Spark hands these over in local time, without a zone.
-        return cells, [label.astimezone(timezone.utc) for label in codes]
+        return cells, [label.astimezone(UTC) for label in codes]
+    if request.label in padded_columns(frame):
+        known = {str(label).rstrip(" "): label for label in request.model.classes}
+        return cells, [known.get(label, label) for label in codes]
     return cells, list(codes)
 
 

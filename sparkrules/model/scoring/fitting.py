@@ -10,9 +10,12 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from sparkrules.errors import InputError
 from sparkrules.model.rules import ORDER_OPS, Condition
 from sparkrules.model.values import EXACT_IN_DOUBLE, Grid, as_decimal, kind, plain_text
+from sparkrules.tables import float32
 from sparkrules.tables.types import FLOATS, TIMESTAMPS, ColumnType, is_number
 
 if TYPE_CHECKING:
@@ -42,20 +45,33 @@ def require_comparable(name: str, learned: ColumnType, actual: ColumnType) -> No
 
 def fitted_conditions(model: RuleModel, types: Mapping[str, ColumnType]) -> list[list[Condition]]:
     """Each rule's conditions, with values that the columns can hold. `in ()` is met by no row."""
-    return [[_fitted(test, types[test.column]) for test in rule.conditions] for rule in model.rules]
+    return [
+        [_fitted(test, model.columns[test.column], types[test.column]) for test in rule.conditions]
+        for rule in model.rules
+    ]
 
 
-def _fitted(test: Condition, column_type: ColumnType) -> Condition:
+def _fitted(test: Condition, learned: ColumnType, column_type: ColumnType) -> Condition:
     if not test.values or not is_number(column_type):
         return test
     if column_type in FLOATS:
-        return Condition.of(test.column, test.op, [_as_double(test.column, value) for value in test.values])
+        return _fitted_to_floats(test, learned, column_type)
     grid = Grid(column_type)
     if test.op in ORDER_OPS:
         return _fitted_bound(test, grid)
     if held := [value for value in map(grid.held, test.values) if value is not None]:
         return Condition.of(test.column, test.op, held)
     return _always(test.column, test.op in ("!=", "not in"))
+
+
+def _fitted_to_floats(test: Condition, learned: ColumnType, column_type: ColumnType) -> Condition:
+    values = [_as_double(test.column, value) for value in test.values]
+    if test.op in ORDER_OPS:
+        if column_type == "float":
+            values = float32.stored_bounds(np.array(values), test.op in ("<", ">=")).tolist()
+    elif "float" in (learned, column_type) and len(values := float32.stored_values(values)) > 1:
+        return Condition.of(test.column, "in" if test.op in ("==", "in") else "not in", values)
+    return Condition.of(test.column, test.op, values)
 
 
 def _as_double(column: str, value: Any) -> float:

@@ -16,6 +16,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkrules.model.conflicts import Ballot, shares
+from sparkrules.model.rules import Condition
 from sparkrules.model.scoring.fitting import fitted_conditions, reading_types
 from sparkrules.model.scoring.masks import Masks
 from sparkrules.model.scoring.outputs import Outputs
@@ -48,10 +49,16 @@ def rule_tests(plan: Plan, model: RuleModel) -> list[str]:
     copy_types = {copies[name]: column_type for name, column_type in types.items()}
     conjunctions = []
     for tests in fitted_conditions(model, types):
-        cheapest_first = sorted(tests, key=lambda test: types[test.column] == "string")
+        unpadded = (_unpadded(test) if test.column in plan.padded else test for test in tests)
+        cheapest_first = sorted(unpadded, key=lambda test: types[test.column] == "string")
         renamed = [replace(test, column=copies[test.column]) for test in cheapest_first]
         conjunctions.append(plan.writer.conjunction(renamed, copy_types))
     return conjunctions
+
+
+def _unpadded(test: Condition) -> Condition:
+    """As in SQL, spaces at the end count on neither side of a comparison with a CHAR(n)."""
+    return Condition.of(test.column, test.op, [str(value).rstrip(" ") for value in test.values])
 
 
 def _add_first(plan: Plan, tests: Sequence[str]) -> str:

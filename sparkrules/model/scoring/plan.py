@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pyspark.sql import DataFrame
 
-from sparkrules.errors import InputError
 from sparkrules.model.sql.dialects import SqlWriter
-from sparkrules.tables.frames import require_columns, spark_types
+from sparkrules.tables.frames import padded_columns, require_columns, spark_types
 from sparkrules.tables.types import ColumnType
 
 # The JVM does not compile a method of over 8,000 bytes, and a comparison takes about 100.
@@ -63,14 +61,11 @@ class Plan:
         self._stem = f"_{uuid.uuid4().hex[:8]}_"
         self._types = spark_types(frame)
         self._declared = dict(frame.dtypes)
+        self.padded = padded_columns(frame)
 
     def found_types(self, names: Sequence[str], role: str = "column") -> dict[str, ColumnType | None]:
         """None for a column of the null type."""
         require_columns(self._source, names, role)
-        spellings = Counter(name.lower() for name in self._source.columns)
-        for name in names:
-            if spellings[name.lower()] > 1:
-                raise InputError(f"The table has columns that differ from {name!r} only by case. Rename one.")
         return {name: None if self._declared[name] == "void" else self._types[name] for name in names}
 
     def read(self, types: dict[str, ColumnType]) -> list[str]:
@@ -78,7 +73,7 @@ class Plan:
         return self.add([self._read(name, column_type) for name, column_type in types.items()])
 
     def _read(self, name: str, column_type: ColumnType) -> str:
-        column = self.writer.name(name)
+        column = f"rtrim({self.writer.name(name)})" if name in self.padded else self.writer.name(name)
         if column_type == "string" and "collate" in self._declared[name]:
             return f"{column} COLLATE UTF8_BINARY"
         return column if self._declared[name] == column_type else f"CAST({column} AS {column_type})"

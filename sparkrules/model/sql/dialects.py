@@ -16,6 +16,7 @@ from sqlglot import Dialect, exp
 from sparkrules.errors import InputError, suggestion
 from sparkrules.model.rules import SET_OPS, Condition
 from sparkrules.model.values import plain_text
+from sparkrules.tables.frames import backticked
 from sparkrules.tables.types import FLOATS, ColumnType, Value
 
 DIALECTS = ("spark", "databricks", "postgres", "duckdb", "sqlite", "snowflake", "bigquery")
@@ -83,6 +84,8 @@ class SqlWriter:
     def name(self, column: str) -> str:
         if self.dialect == "bigquery" and re.search(r"[`\\.\x00-\x1f]", column):
             raise InputError(f"BigQuery does not allow the column name {column!r}.")
+        if self.dialect == "sqlite":  # It reads a double-quoted name that is no column as a string.
+            return backticked(column)
         quoted = self._sql(exp.to_identifier(column, quoted=True))
         return f"IDENTIFIER({self.text(quoted)})" if self.dialect in _SPARKS and "${" in column else quoted
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import posixpath
 import re
 import sys
 from pathlib import Path
@@ -17,13 +18,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sparkrules.errors import InputError
-from sparkrules.tables.files import list_files, literally
+from sparkrules.tables.files import hadoop_path, list_files, literally
 from sparkrules.tables.types import type_of_arrow
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-VERSION_FILES = "version=v*/*.parquet"
+_VERSION, _PARQUET = "version=v", ".parquet"
 MAX_FILE_BYTES = 256 * 2**20
 _HIDDEN = ("_", ".")
 
@@ -78,8 +79,13 @@ class LocalFolder:
         self._root = root
 
     def version_files(self) -> list[str]:
-        files = (file for file in self._root.glob(VERSION_FILES) if not file.name.startswith(_HIDDEN))
-        return [file.relative_to(self._root).as_posix() for file in files]
+        """Not by `glob`, which passes over a folder that it cannot read, and so over the newest model."""
+        try:
+            versions = [path for path in self._root.iterdir() if path.name.startswith(_VERSION)]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        files = (file for version in versions for file in version.iterdir() if file.suffix == _PARQUET)
+        return [f"{file.parent.name}/{file.name}" for file in files if not file.name.startswith(_HIDDEN)]
 
     def is_free(self) -> bool:
         nearest = next(path for path in (self._root, *self._root.absolute().parents) if path.exists())
@@ -111,8 +117,13 @@ class SparkFolder:
         self._root, self._spark = root.rstrip("/") or root, spark
 
     def version_files(self) -> list[str]:
-        files = list_files(self._spark, f"{literally(self._root)}/{VERSION_FILES}")
-        return ["/".join(file.split("/")[-2:]) for file in files]
+        """Not by a pattern, which Hadoop refuses in a path that holds a colon."""
+        found = (file.rsplit("/", 2) for file in list_files(self._spark, literally(self._root)))
+        files = [parts for parts in found if parts[1].startswith(_VERSION) and parts[2].endswith(_PARQUET)]
+        # Spark gives full names, and the models in folders further down are not this one.
+        ending = posixpath.normpath(re.sub(r"^\w+:(//[^/]*|(?=/))", "", self._root)).lstrip("./")
+        root = min((parts[0] for parts in files if parts[0].endswith(ending)), key=len, default=None)
+        return [f"{version}/{name}" for folder, version, name in files if folder == root]
 
     def is_free(self) -> bool:
         return not list_files(self._spark, literally(self._root))
@@ -129,7 +140,9 @@ class SparkFolder:
 
         rows = F.from_json(F.lit(json.dumps(table.to_pylist())), _ddl(pa.list_(pa.struct(table.schema))))
         frame = self._spark.range(1, numPartitions=1).select(F.inline(rows))
-        frame.write.option("maxRecordsPerFile", 0).parquet(f"{self._root}/{version}", compression="snappy")
+        frame.write.option("maxRecordsPerFile", 0).parquet(
+            hadoop_path(f"{self._root}/{version}"), compression="snappy"
+        )
 
 
 def _ddl(data_type: pa.DataType) -> str:

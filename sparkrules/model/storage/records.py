@@ -16,12 +16,13 @@ import pyarrow as pa
 from sparkrules.errors import InputError
 from sparkrules.model.rule_model import RuleModel
 from sparkrules.model.rules import DEFAULT_ID, SET_OPS, Condition, Rule
+from sparkrules.model.storage.migrations import from_format_1
 from sparkrules.model.text.printing import statement
 from sparkrules.model.training import Training
 from sparkrules.model.values import from_plain_text, json_value, plain_text
 from sparkrules.tables.types import FLOATS, INTEGERS, ColumnType, Value, is_number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Record = dict[str, Any]
 
@@ -146,9 +147,9 @@ def from_table(table: pa.Table) -> RuleModel:
     if "format_version" not in table.column_names or not table.num_rows:
         raise InputError("it holds no rules")
     version = table["format_version"][0].as_py()
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"it has format version {version}, and this release reads version {FORMAT_VERSION}."
+            f"it has format version {version}, and this release reads up to version {FORMAT_VERSION}."
             " A newer model needs a newer sparkrules"
         )
     rows = sorted(table.to_pylist(), key=lambda row: row["position"])
@@ -156,6 +157,8 @@ def from_table(table: pa.Table) -> RuleModel:
         raise InputError("it is incomplete or was altered: its checksum does not match")
     header = json.loads(rows[-1]["model"])
     *rules, default = [_rule(row, header) for row in rows]
+    if version == 1:
+        rules = [from_format_1(rule, header["columns"]) for rule in rules]
     return RuleModel(
         **{name: header[name] for name in _SETTINGS},
         classes=tuple(from_plain_text(label, header["label_type"]) for label in header["classes"]),

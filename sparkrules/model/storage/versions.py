@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sparkrules.errors import InputError
+from sparkrules.errors import InputError, storage_failure
 from sparkrules.model.checks import MAX_RULES
 from sparkrules.model.rule_model import Path, RuleModel
 from sparkrules.model.storage.folders import MAX_FILE_BYTES, Folder, open_folder
@@ -34,7 +34,7 @@ def _reporting(action: str, failures: tuple[type[Exception], ...]) -> Iterator[N
     except failures as error:
         # py4j puts the cause on the second line.
         cause = " ".join(line.strip() for line in str(error).strip().splitlines()[:2])
-        raise InputError(f"Cannot {action}: {cause[:400]}") from error
+        raise storage_failure(f"Cannot {action}: {cause[:400]}", error) from error
 
 
 def _versions(folder: Folder) -> list[re.Match[str]]:
@@ -75,15 +75,16 @@ def load(path: Path, spark: SparkSession | None) -> RuleModel:
     folder, files = _saved_files(path, spark)
     if not files:
         raise InputError(f"There is no complete saved model at {path}.")
-    return _load_file(folder, path, files[-1])
+    newest = _load_file(folder, path, files[-1])
+    if isinstance(newest, InputError):
+        raise newest
+    return newest
 
 
-def history(path: Path, spark: SparkSession | None = None) -> Iterator[RuleModel]:
-    """Every version that can be read, newest first. Nothing if there is no model."""
+def history(path: Path, spark: SparkSession | None = None) -> Iterator[RuleModel | InputError]:
+    """Every version, newest first. In place of a damaged one stands what is wrong with it."""
     folder, files = _saved_files(path, spark)
-    for file in reversed(files):
-        with suppress(InputError):
-            yield _load_file(folder, path, file)
+    return (_load_file(folder, path, file) for file in reversed(files))
 
 
 def _saved_files(path: Path, spark: SparkSession | None) -> tuple[Folder, list[str]]:
@@ -92,16 +93,17 @@ def _saved_files(path: Path, spark: SparkSession | None) -> tuple[Folder, list[s
         return folder, [match[0] for match in _versions(folder)]
 
 
-def _load_file(folder: Folder, path: Path, file: str) -> RuleModel:
+def _load_file(folder: Folder, path: Path, file: str) -> RuleModel | InputError:
+    """Raises where the file cannot be read at all, since then nothing is known of it."""
     action = f"load the model {path}/{file}"
     with _reporting(action, folder.failures):
         content = folder.read(file)
     try:
         return from_table(_read_table(content))
     except InputError as error:
-        raise InputError(f"Cannot {action}: {str(error).rstrip('.')}.") from error
-    except _MALFORMED as error:
-        raise InputError(f"Cannot {action}: the file is truncated or damaged.") from error
+        return InputError(f"Cannot {action}: {str(error).rstrip('.')}.")
+    except _MALFORMED:
+        return InputError(f"Cannot {action}: the file is truncated or damaged.")
 
 
 def _read_table(content: bytes | None) -> pa.Table:
