@@ -71,7 +71,13 @@ with DAG(
     max_active_runs=1,
     params=PARAMS,
     user_defined_macros={"run_day": run_day},
-    default_args={"conn_id": "spark_default", "retries": 2, "retry_delay": timedelta(minutes=5)},
+    default_args={
+        "conn_id": "spark_default",
+        "retries": 2,
+        "retry_delay": timedelta(minutes=5),
+        # Each job is safe to start again. Left on, this refuses YARN's cluster mode before submitting.
+        "durable": False,
+    },
 ) as dag:
     train = RulesJob(
         task_id="train",

@@ -21,6 +21,8 @@ dbutils.widgets.dropdown("overwrite", "no", ["no", "yes"], "Replace the model an
 from pyspark.sql import functions as F
 
 from sparkrules import CompactRules, InputError, RuleModel
+from sparkrules.command.writing.destinations import Table
+from sparkrules.command.writing.overlap import refuse_same_table
 
 
 def required(widget: str) -> str:
@@ -34,11 +36,9 @@ overwrite = dbutils.widgets.get("overwrite") == "yes"
 
 # Before the fit, so that it is not lost to a name that is taken.
 RuleModel.check_save(model_path, overwrite, spark)
-if spark.catalog.tableExists(scored_table):
-    if spark.table(scored_table).sameSemantics(spark.table(table_name)):
-        raise InputError(f"{scored_table} is the table to learn from. Write to another.")
-    if not overwrite:
-        raise InputError(f"{scored_table} already exists. Choose another name, or set overwrite to yes.")
+refuse_same_table(scored_table, spark.table(table_name))
+output = Table(spark, scored_table, format=None, options={}, overwrite=overwrite)
+output.check()
 
 # COMMAND ----------
 
@@ -74,5 +74,5 @@ model.evaluate(held_out)
 
 model.save(model_path, overwrite, spark)
 scored = RuleModel.load(model_path, spark).transform(table)
-scored.write.mode("overwrite" if overwrite else "error").saveAsTable(scored_table)
+output.write(scored)
 display(spark.table(scored_table))

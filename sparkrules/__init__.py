@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sparkrules.errors import InputError
+from sparkrules.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     from sparkrules.learners.c45rules import C45Rules
@@ -26,6 +26,7 @@ __all__ = [
     "Rule",
     "RuleModel",
     "SequentialCovering",
+    "StorageError",
     "count_literals",
     "imitate",
     "rules_from_tree",

@@ -6,17 +6,20 @@ There is no fast math anywhere: results must not depend on the processor.
 from __future__ import annotations
 
 import os
+import pickle
 import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.extending import register_jitable
 
-CORES = min(os.cpu_count() or 1, 8)
+from sparkrules.resources import usable_cores
+
+_MOST_THREADS = 8
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -27,9 +30,24 @@ def compiled(function: Callable[..., Any]) -> Any:
     function.__qualname__ += _version_of_compiled_code()
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return numba.njit(cache=True, **options)(function)
+        dispatcher = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable, as on many executors.
         return numba.njit(**options)(function)
+    dispatcher.compile = partial(_compile_despite_cache, dispatcher.compile, function)
+    return dispatcher
+
+
+def _compile_despite_cache(
+    compile: Callable[[Any], Any], function: Callable[..., Any], signature: Any
+) -> Any:
+    """A full disk or a power cut leaves cache files cut short, and numba would fail on them for good."""
+    try:
+        return compile(signature)
+    except (EOFError, pickle.UnpicklingError):
+        numba.njit(cache=True)(function).recompile()  # With nothing compiled, this only empties the index.
+    except OSError:
+        pass  # The code is compiled, and only keeping it failed.
+    return compile(signature)
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
@@ -60,4 +78,4 @@ def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) ->
 @cache
 def _pool(_process: int) -> ThreadPoolExecutor:
     """Kept, since some calls are shorter than starting a thread. A forked process needs its own."""
-    return ThreadPoolExecutor(CORES, "sparkrules")
+    return ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS), "sparkrules")

@@ -6,21 +6,35 @@ import re
 
 import click
 
-from sparkrules.errors import InputError
+from sparkrules.errors import LASTING_STORAGE_FAULT, InputError, StorageError, storage_failure
 
 FAILED, BAD_INPUT, GATE_FAILED, INTERRUPTED = 1, 2, 3, 130
 
 # A reader that finds a bad row inside a Spark job wraps its message in these.
 REFUSAL_START, REFUSAL_END = "<<sparkrules: ", " :sparkrules>>"
 
-# What Spark raises when the fault is in the data or the options, so that a retry cannot help.
+# What Spark says when the fault is in the data or the options, so that a retry cannot help.
 _BAD_INPUT = re.compile(
-    r"AnalysisException|ParseException|IllegalArgumentException|NumberFormatException|DateTimeException"
-    r"|SparkUpgradeException|TextParsingException|DATA_SOURCE_NOT_FOUND|MALFORMED_RECORD|DIVIDE_BY_ZERO"
-    r"|CANNOT_READ_FILE_FOOTER|CANNOT_MERGE_SCHEMAS|not a Parquet file|Malformed ORC|Not a valid ORC"
-    r"|PARQUET_COLUMN_DATA_TYPE_MISMATCH|Parquet column cannot be converted|No FileSystem for scheme"
-    r"|ClassNotFoundException|UnsupportedCharsetException|Permission denied|Not a gzip|not a gzip"
+    r"ParseException|NumberFormatException|DateTimeException|SparkUpgradeException|DATA_SOURCE_NOT_FOUND"
+    r"|DIVIDE_BY_ZERO|not a Parquet file|can not read class|Malformed ORC|Not a valid ORC|[Nn]ot a gzip"
+    r"|PARQUET_COLUMN_DATA_TYPE_MISMATCH|Parquet column cannot be converted|UnsupportedCharsetException"
 )
+# These too, unless they only wrap an outage.
+_USUALLY_BAD_INPUT = re.compile(
+    r"AnalysisException|IllegalArgumentException|TextParsingException|MALFORMED_RECORD"
+    r"|CANNOT_READ_FILE_FOOTER|CANNOT_MERGE_SCHEMAS"
+)
+_OUTAGE = re.compile(
+    r"java\.io\.(Interrupted)?IOException|java\.net\.(Socket|Connect|UnknownHost|NoRouteToHost)\w*Exception"
+    r"|hadoop\.ipc\.\w+Exception|hadoop\.fs\.s3a\.AWS\w+Exception|BlockMissingException"
+    r"|TTransportException|Unable to instantiate \S*MetaStoreClient"
+)
+_ADVICE = {
+    "COLUMN_ALREADY_EXISTS": "Spark takes names that differ only by case for the same.",
+    "TIMESTAMP(NANOS": "Spark has no nanosecond times. In pandas, save with coerce_timestamps='us'.",
+    "Relative path in absolute URI": "Hadoop allows no pattern such as * in a path that holds a colon.",
+}
+_JVM_ENDED = "Spark's JVM has ended, most likely for lack of memory. Raise spark.driver.memory."
 _LONGEST = 600
 
 
@@ -51,13 +65,30 @@ def _cause(error: BaseException) -> tuple[int, str]:
         return BAD_INPUT, refusal[1]
     if isinstance(error, InputError):
         return BAD_INPUT, text
-    if isinstance(error, PermissionError | FileNotFoundError | FileExistsError | NotADirectoryError):
-        return BAD_INPUT, f"{error.strerror}: {error.filename}"
+    if isinstance(error, StorageError):
+        return FAILED, text
+    if isinstance(error, ConnectionRefusedError) or type(error).__name__ == "Py4JNetworkError":
+        return FAILED, _JVM_ENDED
+    if isinstance(error, OSError):
+        return _cause(
+            storage_failure(f"{error.strerror or error}: {error.filename or ''}".rstrip(": "), error)
+        )
     if type(error).__module__.startswith(("pyspark", "py4j")):
-        if _BAD_INPUT.search(type(error).__name__ + text):
-            return BAD_INPUT, spark_message(error)
-        return FAILED, f"Spark failed: {spark_message(error)} Run with --verbose for its log."
+        return _spark_cause(error)
     return FAILED, f"{type(error).__name__}: {text[:_LONGEST]} (run with --verbose for the stack trace)"
+
+
+def _spark_cause(error: BaseException) -> tuple[int, str]:
+    text = f"{type(error).__name__} {error}"
+    message = " ".join([spark_message(error), *(advice for sign, advice in _ADVICE.items() if sign in text)])
+    if _BAD_INPUT.search(text) or LASTING_STORAGE_FAULT.search(text):
+        return BAD_INPUT, message
+    if outage := _OUTAGE.search(text):
+        said = text[outage.start() :].partition("\n")[0][:_LONGEST].rstrip(". ")
+        return FAILED, f"The storage failed: {said}. Run with --verbose for Spark's log."
+    if _USUALLY_BAD_INPUT.search(text):
+        return BAD_INPUT, message
+    return FAILED, f"Spark failed: {message} Run with --verbose for its log."
 
 
 def spark_message(error: BaseException) -> str:

@@ -7,9 +7,23 @@ import os
 from pathlib import Path
 
 from sparkrules.command.paths import is_url
-from sparkrules.errors import InputError
+from sparkrules.command.writing.staging import put_in_place, stage_beside
+from sparkrules.errors import InputError, storage_failure
 
 _LARGEST = 64 << 20
+_OTHER_PROGRAMS = (
+    ".html",
+    ".json",
+    ".pdf",
+    ".docx",
+    ".xlsx",
+    ".xls",
+    ".csv",
+    ".parquet",
+    ".png",
+    ".zip",
+    ".gz",
+)
 
 
 def read_text(path: str) -> str:
@@ -17,7 +31,7 @@ def read_text(path: str) -> str:
         with Path(path).open("rb") as stream:
             data = stream.read(_LARGEST + 1)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        raise storage_failure(f"Cannot read {path}: {error.strerror}.", error) from error
     if len(data) > _LARGEST:
         raise InputError(f"{path} is over the limit of {_LARGEST >> 20} MB for a config or for rules.")
     try:
@@ -28,8 +42,10 @@ def read_text(path: str) -> str:
         raise InputError(f"Line {line} of {path} is not UTF-8 text. Save the file as UTF-8.") from error
 
 
-def check_writable(path: str) -> None:
+def check_writable(path: str, own_ending: str) -> None:
     """Called before the work, so that a slip in a name does not cost its result."""
+    if (ending := Path(path).suffix.lower()) in set(_OTHER_PROGRAMS) - {own_ending}:
+        raise InputError(f"{path} cannot be written as {ending}. End its name in {own_ending}.")
     if is_url(path):
         raise InputError(f"{path} is not a local path. This file is written by the driver, to its own disk.")
     target = Path(path).absolute()
@@ -45,10 +61,6 @@ def write_text(path: str, text: str) -> None:
         target.write_text(text, encoding="utf-8")  # A pipe or a device, which must not be replaced.
         return
     target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with stage_beside(target) as stage:
+        (stage / "text").write_text(text, encoding="utf-8")
+        put_in_place(stage / "text", target, overwrite=True)

@@ -46,7 +46,9 @@ def needs_of(*models: RuleModel | None) -> Needs:
     types: dict[str, ColumnType] = {}
     categories: dict[str, set[str]] = defaultdict(set)
     for model in present:
-        types = {model.label: model.label_type} | model.columns | types
+        # A float would round what is written.
+        tested = {name: "double" if known == "float" else known for name, known in model.columns.items()}
+        types = {model.label: model.label_type} | tested | types
         categories[model.label].update(label for label in model.classes if isinstance(label, str))
         for test in (test for rule in model.rules for test in rule.conditions):
             categories[test.column].update(value for value in test.values if isinstance(value, str))
@@ -54,6 +56,7 @@ def needs_of(*models: RuleModel | None) -> Needs:
         required=tuple(dict.fromkeys(name for model in present for name in model.columns)),
         optional=tuple(dict.fromkeys(model.label for model in present)),
         types=types,
+        label=present[0].label if present else None,
         categories={name: frozenset(values) for name, values in categories.items()},
     )
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from sparkrules.tables.files import list_files, literally
+from sparkrules.tables.files import exists
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -51,13 +51,20 @@ def format_of(path: str) -> str | None:
     return _FORMATS.get(ending_of(path))
 
 
+def foreign_ending(path: str) -> str | None:
+    """An ending such as `.xlsx`, which promises a format that we lack. `v1.2` and `a.b/` have none."""
+    ending = re.search(r"(?<=[^/])\.[a-z][a-z0-9]{0,6}$", path.lower())
+    return ending[0] if ending and not format_of(path) else None
+
+
 def format_named(name: str | None) -> str | None:
     """Spark's name for a format, which the user may call by its files' ending."""
     return _FORMATS.get(f".{name}".lower(), name)
 
 
 def is_delta(spark: SparkSession, path: str) -> bool:
-    return bool(list_files(spark, f"{literally(path.rstrip('/'))}/_delta_log/*.json"))
+    """Ask this before listing a folder: Databricks refuses to read a Delta table's as any other format."""
+    return not Path(path).is_file() and exists(spark, f"{path.rstrip('/')}/_delta_log")
 
 
 def on_this_machine(file: str) -> Path | None:

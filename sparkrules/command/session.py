@@ -19,6 +19,8 @@ from typing import TYPE_CHECKING
 
 from sparkrules.command.reading.request import Source
 from sparkrules.errors import InputError
+from sparkrules.resources import usable_cores, usable_memory
+from sparkrules.tables.quiet import without_pandas_warning
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -27,6 +29,8 @@ _LOOPBACK = "127.0.0.1"
 _INSTALL_JAVA = "Install Java 17, as with `apt install openjdk-17-jre-headless` or `brew install openjdk@17`"
 # PySpark prints these loggers' copy of a failure, Java stack included, before it raises.
 _FAILURE_LOGGERS = ("DataFrameQueryContextLogger", "SQLQueryContextLogger")
+
+_changed_settings = ExitStack()
 
 # On a small input, compiling code to make it fast takes longer than running it slowly.
 _SMALL_BYTES = 1 << 20
@@ -61,6 +65,7 @@ def spark_session(
     from pyspark.sql import SparkSession
 
     with ExitStack() as stack:
+        stack.enter_context(without_pandas_warning())
         if not cluster.verbose:
             stack.enter_context(_no_logged_stack_traces())
         spark = SparkSession.getActiveSession()
@@ -70,11 +75,24 @@ def spark_session(
             with _own_interrupt_handler():
                 spark = _start(cluster, source, writes_table)
             stack.callback(_stop, spark)
+            stack.callback(_changed_settings.pop_all)
         else:
-            stack.enter_context(_settings(spark, cluster.spark_conf))
+            stack.callback(_changed_settings.close)
+            set_for_this_command(spark, cluster.spark_conf)
         if source.encoding and spark.conf.isModifiable("spark.sql.legacy.javaCharsets"):
-            stack.enter_context(_settings(spark, {"spark.sql.legacy.javaCharsets": "true"}))
+            set_for_this_command(spark, {"spark.sql.legacy.javaCharsets": "true"})
         yield spark
+
+
+def set_for_this_command(spark: SparkSession, settings: Mapping[str, str]) -> None:
+    """A session that outlives the command gets its own settings back."""
+    for key, value in settings.items():
+        before = spark.conf.get(key, None)
+        spark.conf.set(key, value)
+        if before is None:
+            _changed_settings.callback(spark.conf.unset, key)
+        else:
+            _changed_settings.callback(spark.conf.set, key, before)
 
 
 @contextmanager
@@ -98,19 +116,6 @@ def _no_logged_stack_traces() -> Iterator[None]:
             for logger in map(PySparkLogger.getLogger, _FAILURE_LOGGERS):
                 stack.callback(setattr, logger, "disabled", logger.disabled)
                 logger.disabled = True
-        yield
-
-
-@contextmanager
-def _settings(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
-    with ExitStack() as stack:
-        for key, value in settings.items():
-            before = spark.conf.get(key, None)
-            spark.conf.set(key, value)
-            if before is None:
-                stack.callback(spark.conf.unset, key)
-            else:
-                stack.callback(spark.conf.set, key, before)
         yield
 
 
@@ -143,14 +148,13 @@ def _is_small(path: str | None) -> bool:
 
 
 def _local_settings() -> dict[str, str]:
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8 << 30
     # The rest is for Python's workers and for the rows that the driver counts.
-    quarter_mb = min(max((memory >> 20) // 4, 1024), 16384)
+    quarter_mb = min(max((usable_memory() >> 20) // 4, 512), 16384)
     return {
         "spark.driver.bindAddress": _LOOPBACK,
         "spark.driver.host": _LOOPBACK,
         "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", f"{quarter_mb}m"),
-        "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
+        "spark.sql.shuffle.partitions": str(2 * usable_cores()),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }

@@ -97,3 +97,37 @@ def test_publishing_again_changes_nothing_and_never_rolls_back_unasked(command, 
     assert len(list((tmp_path / "live").iterdir())) == 2
     command("publish --model ~/rules.txt --to ~/live --rollback")
     assert RuleModel.load(tmp_path / "live") == rules
+
+
+@pytest.mark.parametrize(
+    ("usual", "slip"),
+    [("good", "Good"), ("good", "good."), ("go od", "go  od"), ("caf\u00e9", "cafe\u0301")],
+)
+def test_a_class_spelt_in_two_ways_is_refused_by_name(command, refusal, tmp_path, usual, slip):
+    labels = [usual] * 200 + ["bad"] * 200 + [slip]
+    lines = (f"{x},{label}\n" for x, label in enumerate(labels))
+    (tmp_path / "t.csv").write_text("x,y\n" + "".join(lines), encoding="utf-8")
+    line = "train ~/t.csv --label y --model ~/model"
+    assert " and ".join(map(ascii, sorted([usual, slip]))) in refusal(line)
+    command(f"{line} --types y=string")
+    assert len(RuleModel.load(tmp_path / "model").classes) == 3
+
+
+def test_evaluate_refuses_another_spelling_of_a_class_of_the_model(refusal, tmp_path):
+    (tmp_path / "t.csv").write_text("code,amount,late\n007,1,Yes\n1,1,no\n")
+    assert "'Yes' and 'yes'" in refusal("evaluate ~/t.csv --model ~/rules.txt")
+
+
+def test_a_rollback_over_a_damaged_live_model_really_happens(command, refusal, rules, tmp_path):
+    for model in (rules, rules.with_conflicts("vote")):
+        model.save(tmp_path / "live", overwrite=True)
+    newest = max((tmp_path / "live").glob("*/*.parquet"))
+    newest.write_bytes(b"")
+    assert "--rollback" in refusal("publish --model ~/rules.txt --to ~/live")
+    command("publish --model ~/rules.txt --to ~/live --rollback")
+    assert RuleModel.load(tmp_path / "live") == rules
+
+
+@pytest.mark.parametrize("option", ["--report ~/e.pdf", "--json ~/e.xlsx"])
+def test_a_report_is_not_given_the_ending_of_another_format(refusal, option):
+    assert option.rpartition(".")[2] in refusal(f"{EVALUATE} {option}")

@@ -2,6 +2,7 @@ import bz2
 import csv
 import gzip
 import json
+import stat
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from sparkrules.command.writing import destinations, staging
 
 PREDICT = "predict ~/orders.csv --model ~/rules.txt"
+EVALUATE = "evaluate ~/orders.csv --model ~/rules.txt"
 
 pytestmark = pytest.mark.usefixtures("spark", "orders", "rules")
 
@@ -119,3 +121,42 @@ def test_the_leftovers_of_a_dead_run_are_swept_and_those_of_a_live_one_kept(tmp_
     with staging.stage_beside(tmp_path / "a") as live, staging.stage_beside(tmp_path / "b"):
         assert live.exists()
         assert not dead.parent.exists()
+
+
+def modes(path):
+    files = [path, *path.glob("part-*")]
+    return {stat.S_IMODE(file.stat().st_mode) for file in files}
+
+
+def test_a_replaced_file_keeps_its_permissions(command, tmp_path):
+    for line, name in ((f"{PREDICT} --overwrite --output", "out.csv"), (f"{EVALUATE} --json", "out.json")):
+        (tmp_path / name).touch(0o600)
+        command(f"{line} ~/{name}")
+        assert (tmp_path / name).stat().st_size > 0
+        assert modes(tmp_path / name) == {0o600}
+
+
+def test_a_replaced_folder_and_its_files_keep_their_permissions(command, tmp_path):
+    command(f"{PREDICT} --output ~/out")
+    for file in (tmp_path / "out").iterdir():
+        file.chmod(0o640)
+    (tmp_path / "out").chmod(0o750)
+    command(f"{PREDICT} --output ~/out --overwrite")
+    assert modes(tmp_path / "out") == {0o750, 0o640}
+
+
+@pytest.mark.parametrize("name", ["x.xlsx", "x.csv.zip", "x.db"])
+def test_an_ending_that_cannot_be_written_is_refused(refusal, tmp_path, name):
+    assert "cannot be written as" in refusal(f"{PREDICT} --output ~/{name}")
+    assert not (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("output", ["scores", "scores.csv"])
+def test_a_run_id_with_colons_may_stand_in_any_path(command, tmp_path, output):
+    run = "manual__2026-03-01T08:00:00+00:00"
+    (tmp_path / "orders.csv").rename(tmp_path / f"{run}.csv")
+    command(f"train ~/{run}.csv --label late --exclude id --model ~/models/{run}")
+    command(f"publish --model ~/models/{run} --to ~/{run}/live")
+    for _ in range(2):
+        command(f"predict ~/{run}.csv --model ~/{run}/live --output ~/{run}/{output} --overwrite")
+    assert "200" in command(f"evaluate ~/{run}/{output} --model ~/{run}/live").out

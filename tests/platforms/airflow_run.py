@@ -2,14 +2,14 @@
 
 import json
 import sys
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 from airflow_dag import dag
 
 day, params, result, *taken_as_done = sys.argv[1:]
 run = dag.test(
-    logical_date=datetime.fromisoformat(day).replace(tzinfo=timezone.utc),
+    logical_date=datetime.fromisoformat(day).replace(tzinfo=UTC),
     run_conf=json.loads(params),
     mark_success_pattern="|".join(taken_as_done) or None,
 )

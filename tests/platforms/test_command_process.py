@@ -35,3 +35,12 @@ def test_a_table_written_by_one_command_is_read_by_the_next(work):
     run(*COMMAND, "predict", "orders", "--model", "rules.txt", "--output-table", "scored", cwd=work)
     done = run(*COMMAND, "evaluate", "--table", "scored", "--model", "rules.txt", cwd=work)
     assert f"{len(orders()):,}" in done.stdout
+
+
+def test_a_gigabyte_of_free_text_never_reaches_a_small_driver(spark, tmp_path):
+    rows = spark.range(120_000).selectExpr("repeat(md5(string(id)), 320) AS note", "id % 97 AS kg")
+    rows.selectExpr("*", "kg > 70 AS late").write.parquet(str(tmp_path / "notes"))
+    train = ["train", "notes", "--label", "late", "--model", "model"]
+    done = run(*COMMAND, *train, cwd=tmp_path, env=isolated(SPARK_DRIVER_MEMORY="1g"))
+    assert "IF kg > 70 THEN" in done.stdout
+    assert "'note' is free text" in done.stdout

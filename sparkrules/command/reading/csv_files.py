@@ -13,8 +13,8 @@ from sparkrules.command.reading.cells.conversion import TextTable
 from sparkrules.command.reading.cells.inference import Inference
 from sparkrules.command.reading.cells.spelling import PADDING
 from sparkrules.command.reading.csv_head import BOM, ENCODING_HINT, HEAD_BYTES, Head, Row, read_head
-from sparkrules.command.reading.names import folded, matched_names
-from sparkrules.command.reading.request import Needs, Source
+from sparkrules.command.reading.names import matched_names
+from sparkrules.command.reading.request import Needs, Source, folded
 from sparkrules.command.sql import OPAQUE_TRUE, is_in, refuse, text
 from sparkrules.errors import InputError
 
@@ -37,7 +37,10 @@ def read_csv(
     if head is None:
         raise InputError(f"{source.input} is empty.")
     columns = _named_columns(head, source)
-    cells = _read_cells(spark, pattern, head, source, partitions)
+    # Cells that are written again keep their spaces, unless those are just how the file is laid out.
+    cells = _read_cells(
+        spark, pattern, head, source, partitions, trims=head.is_padded or not needs.written_as
+    )
     in_header = set(map(folded, columns.values()))
     from_folders = [name for name in cells.columns[len(head.header) + 1 :] if folded(name) not in in_header]
     names = matched_names([*columns.values(), *from_folders], source, needs)
@@ -49,11 +52,14 @@ def read_csv(
     if head.has_empty_rows or not is_whole:
         log.info("Any empty rows and repeats of the header are skipped.")
     unused = set(cells.columns).difference((f"_c{place}" for place in columns), from_folders)
-    frame = cells.where(_data_rows(head, source)).drop(*unused).toDF(*names)
+    rows, last = cells.where(_data_rows(head, source)), _cells(head)[-1]
+    if needs.written_as:
+        rows = rows.withColumn(last, F.expr(f"nullif(rtrim(chr(13), {last}), '')"))
+    frame = rows.drop(*unused).toDF(*names)
     sample = {name: [row[place] for row in head.rows] for place, name in zip(columns, names, strict=False)}
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     inference = Inference(source, sample, usual_decimal=None if head.delimiter == ";" else ".")
-    return TextTable(frame, inference, is_whole)
+    return TextTable(frame, inference, is_whole, "csv", names)
 
 
 def _named_columns(head: Head, source: Source) -> dict[int, str]:
@@ -73,7 +79,7 @@ def _named_columns(head: Head, source: Source) -> dict[int, str]:
 
 
 def _read_cells(
-    spark: SparkSession, pattern: str, head: Head, source: Source, partitions: list[str]
+    spark: SparkSession, pattern: str, head: Head, source: Source, partitions: list[str], *, trims: bool
 ) -> DataFrame:
     options = {
         "sep": head.delimiter,
@@ -82,8 +88,8 @@ def _read_cells(
         "multiLine": "true",
         # The carriage return of a Windows line end is trimmed as padding, so the two kinds may be mixed.
         "lineSep": head.line_end,
-        "ignoreLeadingWhiteSpace": "true",
-        "ignoreTrailingWhiteSpace": "true",
+        "ignoreLeadingWhiteSpace": str(trims),
+        "ignoreTrailingWhiteSpace": str(trims),
         "unescapedQuoteHandling": "STOP_AT_CLOSING_QUOTE",
         "maxCharsPerColumn": str(HEAD_BYTES),
         **source.read_option,

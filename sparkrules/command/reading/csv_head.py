@@ -43,6 +43,8 @@ class Head:
     first_row_after_bom: Row
     """The first row as Spark reads it behind a byte-order mark, which hides an opening quote."""
     has_empty_rows: bool
+    is_padded: bool
+    """Whether a space follows the delimiter before a quote, or in the header."""
 
 
 def read_head(spark: SparkSession, file: str, source: Source) -> Head | None:
@@ -72,6 +74,7 @@ def read_head(spark: SparkSession, file: str, source: Source) -> Head | None:
         is_whole=is_whole,
         first_row_after_bom=next(csv.reader(io.StringIO(BOM + text), delimiter=delimiter)),
         has_empty_rows=len(rows) < len(body),
+        is_padded=f'{delimiter} "' in text or f"{delimiter} " in text.split("\n")[numbered[start][0] - 1],
     )
 
 

@@ -5,19 +5,20 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from pyspark.sql.types import StringType, StructField, StructType
+from pyspark.sql.types import DecimalType, DoubleType, StringType, StructField, StructType
 
 from sparkrules.command.reading.cells.conversion import TextTable
 from sparkrules.command.reading.cells.inference import Inference
 from sparkrules.command.reading.names import matched_names
 from sparkrules.command.reading.request import Needs, Source
 from sparkrules.errors import InputError
-from sparkrules.tables.frames import spark_column
+from sparkrules.tables.frames import backticked, spark_column
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 
-_SAMPLE_ROWS = 5_000
+_SAMPLE_ROWS, _SAMPLED_CHARACTERS = 5_000, 200
+_WIDE = DecimalType(38, 18)
 _MALFORMED = "_malformed"
 
 
@@ -35,15 +36,27 @@ def read_json(
     names = matched_names([field.name for field in fields], source, needs)
     # Read as text, a column of a given type keeps every digit until it is converted.
     typed = {*source.types, *needs.types, *partitions}
+    in_quotes = {name for field, name in zip(fields, names, strict=True) if field.dataType == StringType()}
+    copied = {name for name in names if needs.copies(name) and not needs.uses(name, source)}
+    fractions = [
+        f.name for f, name in zip(fields, names, strict=True) if name in copied and f.dataType == DoubleType()
+    ]
+    exact = _exact_types(spark.read.options(**options), pattern, fractions)
     fields = [
-        StructField(field.name, StringType()) if name in typed else field
+        StructField(field.name, StringType() if name in typed else exact.get(field.name, field.dataType))
         for field, name in zip(fields, names, strict=True)
     ]
     frame = spark.read.options(**options).json(pattern, StructType(fields), mode="FAILFAST").toDF(*names)
     if codes := [float(word) for word in source.missing or () if re.fullmatch(r"-?\d+(\.\d+)?", word)]:
-        frame = frame.replace(dict.fromkeys(codes))
+        frame = frame.replace(dict.fromkeys(codes), subset=[backticked(n) for n in names if n not in copied])
     texts = [field.name for field in frame.schema.fields if field.dataType == StringType()]
-    rows = frame.select(*map(spark_column, texts)).take(_SAMPLE_ROWS) if texts else []
+    rows = (
+        frame.select(*(spark_column(name).substr(1, _SAMPLED_CHARACTERS) for name in texts)).take(
+            _SAMPLE_ROWS
+        )
+        if texts
+        else []
+    )
     sample = {
         name: [row[place] for row in rows if row[place] is not None] for place, name in enumerate(texts)
     }
@@ -52,7 +65,26 @@ def read_json(
             raise InputError(
                 f"Column {name!r} has text that is not UTF-8. Name the encoding with --encoding."
             )
-    return TextTable(frame, Inference(source, sample, quotes_text=True), is_whole=len(rows) < _SAMPLE_ROWS)
+    inference = Inference(source, sample, quotes_text=True)
+    return TextTable(frame, inference, len(rows) < _SAMPLE_ROWS, "json", in_quotes)
+
+
+def _exact_types(reader: DataFrameReader, pattern: str, names: list[str]) -> dict[str, DecimalType]:
+    """A decimal type for each of these columns of numbers that a double would rob of digits. One pass."""
+    if not names:
+        return {}
+    numbers = reader.json(pattern, StructType([StructField(name, _WIDE) for name in names]))
+    checks = [
+        check
+        for name in map(backticked, names)
+        for check in (
+            f"any(try_cast(double({name}) AS {_WIDE.simpleString()}) != {name})",
+            f"max(length(rtrim('0', substring_index(string({name} % 1 + 2), '.', -1))))",
+        )
+    ]
+    (found,) = numbers.selectExpr(*checks).collect()
+    by_column = zip(names, found[::2], found[1::2], strict=True)
+    return {name: DecimalType(_WIDE.precision, places) for name, is_lossy, places in by_column if is_lossy}
 
 
 def _not_json_lines(lines: DataFrame, source: Source) -> InputError:

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sparkrules.command.reading.request import Needs, Source
+from sparkrules.command.reading.request import Needs, Source, folded
 from sparkrules.errors import InputError, suggestion
 
 _LISTED = 12
-
-
-def folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def matched_names(present: Sequence[str], source: Source, needs: Needs) -> list[str]:

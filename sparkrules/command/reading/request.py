@@ -2,8 +2,17 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+AS_WRITTEN = "as written: "
+"""Before the name of a converted column, names its original text."""
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +57,21 @@ class Needs:
     copied: tuple[str, ...] | None = ()
     """Columns that only pass through, so that nothing in them is an error. None for all the others."""
     ignored: tuple[str, ...] = ()
+    label: str | None = None
+    written_as: str | None = None
+    """The format in which the rows will be written again."""
 
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.required, *(self.copied or ()), *self.ignored)
+
+    def uses(self, name: str, source: Source) -> bool:
+        """Whether the column's values matter, as those of one that is only copied do not."""
+        if name in self.required or name in self.optional or name in source.types:
+            return True
+        if source.where and re.search(rf"(?<!\w){re.escape(folded(name))}(?!\w)", folded(source.where)):
+            return True
+        return self.uses_others and name not in self.ignored
+
+    def copies(self, name: str) -> bool:
+        return self.copied is None or folded(name) in map(folded, self.copied)

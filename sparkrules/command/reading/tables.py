@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException, ParseException
-from pyspark.sql.types import StringType, StructField, StructType
 
 from sparkrules.command.failures import spark_message
-from sparkrules.command.paths import format_of, is_delta
+from sparkrules.command.paths import format_of, is_delta, on_this_machine
 from sparkrules.command.reading.cells.conversion import convert
 from sparkrules.command.reading.cells.numbers import is_code
 from sparkrules.command.reading.csv_files import read_csv
 from sparkrules.command.reading.json_files import read_json
+from sparkrules.command.reading.labels import require_one_spelling
 from sparkrules.command.reading.names import listing, matched_names
 from sparkrules.command.reading.request import Needs, Source
+from sparkrules.command.reading.typed_files import read_typed
 from sparkrules.errors import InputError, suggestion
-from sparkrules.tables.files import list_files, literally
+from sparkrules.tables.files import hadoop_path, list_files, literally
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _FILE_FORMATS = (None, "parquet", "orc", "avro", "csv", "json")
+_KEPT_BY_SPARK = re.compile(r"0|-?[1-9]\d*|\d{4}-\d\d-\d\d( .*)?|__HIVE_DEFAULT_PARTITION__")
+# Hadoop cannot name the checksum file of a local file whose own name holds a colon.
+_NO_CHECKSUMS = {
+    "fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+    "fs.file.impl.disable.cache": "true",
+}
 _TEXT_OPTIONS = (
     "types",
     "delimiter",
@@ -38,16 +46,19 @@ _TEXT_OPTIONS = (
 
 def read(spark: SparkSession, source: Source, needs: Needs) -> DataFrame:
     """The rows of a source, with the columns that are needed under the names they were asked for by."""
+    if source.input and source.input_format is None and is_delta(spark, source.input):
+        # Read as plain Parquet, a Delta table would also give the rows that were deleted from it.
+        source = replace(source, input_format="delta")
     if source.table:
         frame = _as_stored(_read_table(spark, source), source, needs)
     elif source.input_format in _FILE_FORMATS:
         if not source.input:
             raise InputError("Give INPUT or --table.")
-        frame = _read_files(spark, source.input, source, needs)
+        return _read_files(spark, source.input, source, needs)
     else:
         reader = spark.read.format(str(source.input_format)).options(**source.read_option)
         frame = _as_stored(reader.load(source.input), source, needs)
-    return _narrowed(frame, source.where) if source.where else frame
+    return _narrowed(frame, source.where)
 
 
 def _as_stored(frame: DataFrame, source: Source, needs: Needs) -> DataFrame:
@@ -71,23 +82,25 @@ def _read_table(spark: SparkSession, source: Source) -> DataFrame:
 
 def _read_files(spark: SparkSession, path: str, source: Source, needs: Needs) -> DataFrame:
     pattern, files = _find(spark, path)
-    file_format = source.input_format or _format(spark, path, files)
-    partitions = _text_partitions(spark, pattern, files, needs)
-    if file_format == "csv":
-        return convert(read_csv(spark, pattern, files, source, needs, partitions), needs)
-    if file_format == "json":
-        return convert(read_json(spark, pattern, source, needs, partitions), needs)
-    reader = spark.read.format(file_format).options(**source.read_option)
-    frame = reader.load(path if file_format == "delta" else pattern)
-    if partitions and file_format != "delta":
-        fields = [StructField(f.name, StringType()) if f.name in partitions else f for f in frame.schema]
-        frame = reader.schema(StructType(fields)).load(pattern)
-    return _as_stored(frame, source, needs)
+    source = replace(source, input_format=source.input_format or _format(path, files))
+    if any(":" in Path(file).name and on_this_machine(file) for file in files):
+        source = replace(source, read_option={**_NO_CHECKSUMS, **source.read_option})
+    partitions = _text_partitions(spark, pattern, files, source, needs)
+    if source.input_format == "csv":
+        table = read_csv(spark, pattern, files, source, needs, partitions)
+    elif source.input_format == "json":
+        table = read_json(spark, pattern, source, needs, partitions)
+    else:
+        typed = read_typed(spark, pattern, files, source, needs, partitions)
+        return _narrowed(_as_stored(typed, source, needs), source.where)
+    frame = _narrowed(convert(table, needs), source.where)
+    require_one_spelling(frame, source, needs)
+    return frame
 
 
 def _find(spark: SparkSession, path: str) -> tuple[str, list[str]]:
     """A path means itself where that exists, and is a pattern otherwise."""
-    for pattern in dict.fromkeys((literally(path), path)):
+    for pattern in dict.fromkeys((literally(path), hadoop_path(path))):
         if files := list_files(spark, pattern):
             return pattern, files
     local = Path(path)
@@ -97,12 +110,8 @@ def _find(spark: SparkSession, path: str) -> tuple[str, list[str]]:
     raise InputError(f"There is no data at {path}.{suggestion(path, siblings)}")
 
 
-def _format(spark: SparkSession, path: str, files: list[str]) -> str:
+def _format(path: str, files: list[str]) -> str:
     formats = {format_of(file) for file in files}
-    # Read as plain Parquet, a Delta table would also give the rows that were deleted from it.
-    is_folder = not files[0].endswith(f"/{Path(path).name}") or len(files) > 1
-    if "parquet" in formats and is_folder and is_delta(spark, path):
-        return "delta"
     if len(formats) == 1 and (found := formats.pop()):
         return found
     endings = sorted({Path(file).suffix.lower() or "no ending" for file in files})
@@ -113,17 +122,22 @@ def _format(spark: SparkSession, path: str, files: list[str]) -> str:
     raise InputError(f"The name {path} does not tell its format. Give it, as in --input-format csv.")
 
 
-def _text_partitions(spark: SparkSession, pattern: str, files: list[str], needs: Needs) -> list[str]:
-    """The columns of folders such as `code=007`, which Spark would turn into the number 7."""
+def _text_partitions(
+    spark: SparkSession, pattern: str, files: list[str], source: Source, needs: Needs
+) -> list[str]:
+    """The columns of folders such as `code=007` or, if only copied, `v=1.10`, which Spark would retype."""
     names = set()
     for name, value in {pair for file in files for pair in re.findall(r"/([^/=`]+)=([^/]*)(?=/)", file)}:
-        if needs.types[name] == "string" if name in needs.types else is_code(value):
+        is_altered = is_code(value) if needs.uses(name, source) else not _KEPT_BY_SPARK.fullmatch(value)
+        if needs.types[name] == "string" if name in needs.types else is_altered:
             names.add(name)
     # Folders above the one that is read make no columns.
     return sorted(names.intersection(spark.read.format("binaryFile").load(pattern).columns)) if names else []
 
 
-def _narrowed(frame: DataFrame, where: str) -> DataFrame:
+def _narrowed(frame: DataFrame, where: str | None) -> DataFrame:
+    if not where:
+        return frame
     try:
         narrowed = frame.where(where)
         _ = narrowed.schema  # Connect analyses lazily.

@@ -39,10 +39,12 @@ def evaluate(model: str, baseline: str | None, json: str | None, report: str | N
     """Measure a model and each of its rules on a table."""
     cluster, source = take_cluster(options), take_source(options)
     json_file = None if json == "-" else json
-    for file in filter(None, (report, json_file)):
+    for file, ending in ((report, ".html"), (json_file, ".json")):
+        if not file:
+            continue
         refuse_overlap(file, "input", [source.input])
         refuse_overlap(file, "model", [model, baseline])
-        check_writable(file)
+        check_writable(file, ending)
     if json_file:
         refuse_overlap(json_file, "report", [report])
     with spark_session(cluster, source) as spark:

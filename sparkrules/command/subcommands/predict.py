@@ -10,9 +10,11 @@ import click
 from sparkrules.command.models import MODEL_HELP, needs_of, open_model
 from sparkrules.command.options.kinds import Names, Pairs, keep_one
 from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
-from sparkrules.command.paths import format_named
+from sparkrules.command.paths import foreign_ending, format_named
+from sparkrules.command.reading.request import AS_WRITTEN, folded
 from sparkrules.command.session import spark_session
-from sparkrules.command.writing.overlap import folders_of, refuse_overlap, refuse_same_table
+from sparkrules.command.writing.overlap import places_read, refuse_overlap, refuse_same_table
+from sparkrules.errors import InputError
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -43,19 +45,29 @@ def predict(model: str, keep: tuple[str, ...] | None, **options: Any) -> None:
     if output:
         refuse_overlap(output, "input", [source.input])
         refuse_overlap(output, "model", [model])
+        if not options["output_format"] and (ending := foreign_ending(output)):
+            raise InputError(
+                f"Scores cannot be written as {ending}. End the name in .csv, .tsv, .jsonl, .parquet or .orc "
+                "or, for a folder of this name, give --output-format."
+            )
     with spark_session(cluster, source, writes_table=bool(table)) as spark:
         from sparkrules.command.reading.tables import read
         from sparkrules.command.writing.destinations import write
 
-        if table:
-            refuse_same_table(spark, table, source)
         destination = _destination(spark, options)
         destination.check()
         rules = open_model(model, spark)
         # The label plays no part in scoring, so whatever stands in its column is only copied.
-        rows = read(spark, source, replace(needs_of(rules), optional=(), copied=keep))
-        if output and source.table:
-            refuse_overlap(output, "input", folders_of(rows))
+        written_as = destination.format or "table"
+        rows = read(
+            spark,
+            source,
+            replace(needs_of(rules), optional=(), label=None, copied=keep, written_as=written_as),
+        )
+        if table:
+            refuse_same_table(table, rows, source.input)
+        elif source.table:
+            refuse_overlap(output, "input", places_read(rows))
         write(_score(rules, rows, keep, options), destination)
 
 
@@ -74,10 +86,13 @@ def _score(
     from sparkrules.model.scoring.outputs import score
     from sparkrules.tables.frames import spark_column
 
-    if keep is not None:
-        rows = rows.drop(*set(rows.columns).difference(keep, model.columns))
+    originals = {AS_WRITTEN + name for name in rows.columns}.intersection(rows.columns)
+    names = [name for name in rows.columns if name not in originals] if keep is None else keep
+    rows = rows.drop(*set(rows.columns).difference(names, model.columns, originals))
     extras = {name: options[name] for name in ("all_classes", "explain", "all_rules")}
     scored = score(model, rows, options["prefix"], **extras)
-    if keep is None:
+    if keep is None and not originals:
         return scored
-    return scored.select(*map(spark_column, (*keep, *scored.columns[len(rows.columns) :])))
+    by_name = {folded(name.removeprefix(AS_WRITTEN)): name for name in originals}
+    copies = (spark_column(by_name.get(folded(name), name)).alias(name) for name in names)
+    return scored.select(*copies, *map(spark_column, scored.columns[len(rows.columns) :]))

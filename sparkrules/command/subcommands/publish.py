@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from sparkrules.command.models import open_model, session_for_models
 from sparkrules.command.options.shared import run_options, take_cluster
+from sparkrules.errors import InputError
 
 if TYPE_CHECKING:
     from sparkrules.model.rule_model import RuleModel
@@ -27,7 +29,7 @@ def publish(model: str, to: str, rollback: bool, **options: Any) -> None:
 
     with session_for_models(take_cluster(options), model, to) as spark:
         candidate = open_model(model, spark)
-        age = next((age for age, old in enumerate(history(to, spark)) if _is_same(old, candidate)), None)
+        age = _age(candidate, history(to, spark), rollback)
         if age == 0:
             log.info("%s is already the live model in %s.", model, to)
         elif age and not rollback:
@@ -36,6 +38,19 @@ def publish(model: str, to: str, rollback: bool, **options: Any) -> None:
         else:
             candidate.save(to, overwrite=True, spark=spark)
             log.info("Published %s to %s.", model, to)
+
+
+def _age(candidate: RuleModel, versions: Iterable[RuleModel | InputError], rollback: bool) -> int | None:
+    """How many versions are newer than the candidate. None if it has never been live."""
+    damage = None
+    for age, version in enumerate(versions):
+        if isinstance(version, InputError):
+            damage = version if age == 0 else damage
+        elif _is_same(version, candidate):
+            if damage and not rollback:
+                raise InputError(f"{damage} --rollback brings the older model back.")
+            return age
+    return None
 
 
 def _is_same(first: RuleModel, second: RuleModel) -> bool:

@@ -76,6 +76,7 @@ def _needs(chosen: dict[str, Any]) -> Needs:
         kept,
         required=(*single, *chosen.get("features", ()), *chosen.get("categorical", ()), *kept.required),
         ignored=chosen.get("exclude", ()),
+        label=chosen["label"],
         uses_others="features" not in chosen,
     )
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # What a spreadsheet would run. A plain number and a sign alone are harmless.
 _FORMULA = r"^(?![-+]([0-9.,]+([eE][-+]?[0-9]+)?)?$)(?=[\t\r]|\s*[-+=@\uff0b\uff0d\uff1d\uff20])"
-_MICROSECONDS = {
+MICROSECONDS = {
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
     "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
 }
@@ -23,7 +23,7 @@ def spark_options(file_format: str, path: str) -> dict[str, str]:
     """Spark's defaults trim text, cut timestamps and escape quotes in a way that nothing else reads."""
     compression = {"compression": codec} if (codec := codec_of(path)) else {}
     if file_format == "json":
-        return {"ignoreNullFields": "false", **_MICROSECONDS, **compression}
+        return {"ignoreNullFields": "false", **MICROSECONDS, **compression}
     if file_format == "csv":
         return {
             "header": "true",
@@ -32,7 +32,7 @@ def spark_options(file_format: str, path: str) -> dict[str, str]:
             "multiLine": "true",
             "ignoreLeadingWhiteSpace": "false",
             "ignoreTrailingWhiteSpace": "false",
-            **_MICROSECONDS,
+            **MICROSECONDS,
             **compression,
         }
     return {}

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from sparkrules.command.writing.catalog import describe, tables_read
 from sparkrules.errors import InputError
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-
-    from sparkrules.command.reading.request import Source
+    from pyspark.sql import DataFrame
 
 
 def _parts(path: str) -> tuple[str, ...]:
@@ -36,24 +36,28 @@ def refuse_overlap(target: str, role: str, sources: Iterable[str | None]) -> Non
             raise InputError(f"{target} overlaps the {role}, {source}. Write somewhere else.")
 
 
-def folders_of(frame: DataFrame) -> list[str]:
-    """Where the rows of a table or a view lie."""
-    return sorted({unquote(file).rpartition("/")[0] for file in frame.inputFiles()})
+def places_read(frame: DataFrame) -> set[str]:
+    """The folders where the rows of a table or a view lie."""
+    from pyspark.errors import AnalysisException
+
+    locations = set()
+    for table in tables_read(frame):
+        with suppress(AnalysisException):  # A view may read tables that its user may not describe.
+            locations.add(describe(frame.sparkSession, table).location)
+    # For a Hive text table, Spark lists the table's own folder as a file.
+    files = set(map(unquote, frame.inputFiles())) - locations
+    return {*filter(None, locations), *(file.rpartition("/")[0] for file in files)}
 
 
-def refuse_same_table(spark: SparkSession, table: str, source: Source) -> None:
-    """Also where the input is a view of the table, or the path of its files."""
+def refuse_same_table(table: str, rows: DataFrame, path: str | None = None) -> None:
+    """Also where the rows come from a view of the table, or from the `path` of its files."""
+    spark = rows.sparkSession
     if not spark.catalog.tableExists(table):
         return
-    read = [source.input]
-    if source.table and spark.catalog.tableExists(source.table):
-        if _full_name(spark, source.table) == _full_name(spark, table):
-            raise InputError(f"{table} is the input. Write to another table.")
-        read = [*folders_of(spark.table(source.table))]
-    for folder in folders_of(spark.table(table)):
-        refuse_overlap(folder, "input", read)
-
-
-def _full_name(spark: SparkSession, table: str) -> str:
-    found = spark.catalog.getTable(table)
-    return f"{found.catalog} {found.namespace} {found.name}".lower()
+    written, read = spark.table(table), [f"{name.lower()}." for name in tables_read(rows)]
+    # A snapshot or a branch of a table has the table's name and one more part.
+    if any(name.startswith(f"{own.lower()}.") for own in tables_read(written) for name in read):
+        raise InputError(f"{table} is the input, or the input is a view of it. Write to another table.")
+    sources = [path] if path else places_read(rows)
+    for folder in places_read(written):
+        refuse_overlap(folder, "input", sources)

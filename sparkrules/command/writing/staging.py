@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,13 +23,19 @@ def stage_beside(target: Path) -> Iterator[Path]:
     target.parent.mkdir(parents=True, exist_ok=True)
     _sweep(target.parent)
     stage = target.with_name(_PREFIX + uuid.uuid4().hex)
-    stage.mkdir()
+    stage.mkdir(_folder_mode(target))
     try:
         with FileLock(stage / "lock"):
             (stage / "work").mkdir()
             yield stage / "work"
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+def _folder_mode(target: Path) -> int:
+    """Closed to those who may not read what the result replaces."""
+    mode = target.stat().st_mode if target.exists() else 0o777
+    return 0o700 | 0o070 * bool(mode & stat.S_IRGRP) | 0o007 * bool(mode & stat.S_IROTH)
 
 
 def _sweep(folder: Path) -> None:
@@ -53,6 +60,8 @@ def can_swap_folders(beside: Path) -> bool:
 
 def put_in_place(result: Path, target: Path, *, overwrite: bool) -> None:
     _flush(result)
+    if target.exists():
+        _inherit_access(result, target)
     if not target.exists() or (target.is_dir() and result.is_dir() and not any(target.iterdir())):
         result.replace(target)
     elif not overwrite:
@@ -61,6 +70,23 @@ def put_in_place(result: Path, target: Path, *, overwrite: bool) -> None:
         result.replace(target)
     else:
         _swap(result, target)
+
+
+def _inherit_access(result: Path, target: Path) -> None:
+    """Permissions, owner and access lists: a folder takes the old folder's, and files an old file's."""
+    old_file = target if target.is_file() else next(target.glob("part-*"), None)
+    for new in (*result.glob("*"), result):
+        old = old_file if new.is_file() else target if target.is_dir() else None
+        if old is None:
+            new.chmod(new.stat().st_mode & _folder_mode(target))
+            continue
+        status = old.stat()
+        for owner in ((-1, status.st_gid), (status.st_uid, -1)) if hasattr(os, "chown") else ():
+            with suppress(OSError):  # Only root may give a file away.
+                os.chown(new, *owner)
+        with suppress(PermissionError):  # Some mounts have no modes to set.
+            shutil.copystat(old, new)
+            os.utime(new)
 
 
 def _swap(first: Path, second: Path) -> None:

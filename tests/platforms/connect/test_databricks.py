@@ -105,7 +105,7 @@ def test_the_notebook_goes_from_a_table_to_rules_to_a_scored_table(serverless, t
     ("widgets", "message"),
     [
         ({}, "Fill in the widget 'scored_table'"),
-        ({"scored_table": "default.ORDERS", "overwrite": "yes"}, "is the table to learn from"),
+        ({"scored_table": "default.ORDERS", "overwrite": "yes"}, "is the input"),
         ({"scored_table": "taken"}, "already exists"),
     ],
 )

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import logging
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from unicodedata import normalize
@@ -14,9 +13,9 @@ from pyspark.sql import functions as F
 
 from sparkrules.command.reading.cells import numbers
 from sparkrules.command.reading.cells.inference import Inference, remedies
-from sparkrules.command.reading.cells.spelling import PADDING, TIME_TYPES, Spelling
-from sparkrules.command.reading.names import folded, listing
-from sparkrules.command.reading.request import Needs
+from sparkrules.command.reading.cells.spelling import PADDING, Spelling
+from sparkrules.command.reading.names import listing
+from sparkrules.command.reading.request import AS_WRITTEN, Needs
 from sparkrules.command.sql import OPAQUE_TRUE, refuse, text
 from sparkrules.errors import InputError
 
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_AS_WRITTEN = Spelling(trimmed=False)
+_UNCHANGED = Spelling(trimmed=False)
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,9 @@ class TextTable:
     inference: Inference
     is_whole: bool
     """Whether the sample holds every row."""
+    format: str
+    texts: Collection[str]
+    """The columns that the file itself holds as text."""
 
 
 @dataclass(frozen=True)
@@ -66,42 +68,33 @@ def convert(table: TextTable, needs: Needs) -> DataFrame:
     cells = table.frame.toDF(*columns.values())
     inference = table.inference
     spellings = {name: _spelling(inference, name, needs) for name in inference.sample}
-    # Only Spark tells an impossible date, which must not fail a column that is merely copied.
-    unchecked = {
-        name: spelling
-        for name, spelling in spellings.items()
-        if not table.is_whole or (spelling.type in TIME_TYPES and not _is_used(inference, name, needs))
-    }
+    # Only Spark tells how it prints a value, and so whether a copied column can take a type.
+    unchecked = {name: one for name, one in spellings.items() if one.verbatim or not table.is_whole}
     while misfits := _find_misfits(cells, _alike(columns, unchecked)):
         sample = {name: [*seen, *misfits.get(name, ())] for name, seen in inference.sample.items()}
         inference = replace(inference, sample=sample)
         unchecked = {name: _revised(inference, name, needs, spellings[name]) for name in misfits}
         spellings |= unchecked
-    spellings = {name: spelling for name, spelling in spellings.items() if spelling != _AS_WRITTEN}
+    spellings = {name: spelling for name, spelling in spellings.items() if spelling != _UNCHANGED}
     _report(inference, spellings)
-    return _typed(cells, columns, _alike(columns, spellings))
-
-
-def _is_used(inference: Inference, name: str, needs: Needs) -> bool:
-    source = inference.source
-    if name in needs.required or name in needs.optional or name in source.types:
-        return True
-    if source.where and re.search(rf"(?<!\w){re.escape(folded(name))}(?!\w)", folded(source.where)):
-        return True
-    return needs.uses_others and name not in needs.ignored
+    originals = {}
+    if needs.written_as in ("csv", table.format):
+        restored = (name for name in spellings if name in table.texts and name not in inference.source.types)
+        originals = {AS_WRITTEN + name: columns[name] for name in restored}
+    return _typed(cells, columns | originals, _alike(columns, spellings))
 
 
 def _spelling(inference: Inference, name: str, needs: Needs) -> Spelling:
-    if _is_used(inference, name, needs):
+    if needs.uses(name, inference.source):
         found = inference.spelling(name, inference.source.types.get(name) or needs.types.get(name))
         return replace(found, aliases=_aliases(needs.categories.get(name, frozenset()), found))
-    if needs.copied is not None and name not in needs.copied:
-        return _AS_WRITTEN
+    if not needs.copies(name) or needs.written_as == "csv" or inference.quotes_text:
+        return _UNCHANGED
     try:
         found = inference.spelling(name, None)
     except InputError:
-        return _AS_WRITTEN
-    return _AS_WRITTEN if found.type == "string" else found
+        return _UNCHANGED
+    return _UNCHANGED if found.type == "string" else Spelling(found.type, ("",), trimmed=False, verbatim=True)
 
 
 def _aliases(categories: frozenset[str], spelling: Spelling) -> tuple[tuple[str, str], ...]:
@@ -114,13 +107,13 @@ def _aliases(categories: frozenset[str], spelling: Spelling) -> tuple[tuple[str,
 
 def _revised(inference: Inference, name: str, needs: Needs, before: Spelling) -> Spelling:
     """The spelling of a column whose sample now ends in cells that did not fit."""
+    if before.verbatim:
+        return _UNCHANGED
     if (after := _spelling(inference, name, needs)) != before:
         return after
     # Spark cannot read the cell, although it has the right shape: 2024-02-30, say.
     if before.undecided:
         return replace(before, undecided=False)
-    if not _is_used(inference, name, needs):
-        return _AS_WRITTEN
     cell = inference.sample[name][-1][:80]
     raise InputError(f"Column {name!r} is read as {before.type}, but holds {cell!r}. {remedies(name)}")
 

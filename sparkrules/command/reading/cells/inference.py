@@ -16,7 +16,7 @@ from sparkrules.command.reading.cells.spelling import (
 )
 from sparkrules.command.reading.request import Source
 from sparkrules.errors import InputError
-from sparkrules.tables.types import INTEGERS, is_number
+from sparkrules.tables.types import INTEGERS, is_decimal, is_number
 
 # A column of categories such as 2, 3, 4 and "more" has few values. One of numbers with a slip has many.
 _MANY_VALUES = 10
@@ -124,7 +124,9 @@ class Inference:
 
     def _number(self, name: str, cells: Sequence[str], known: str | None) -> Spelling:
         decimal = self._decimal(name, cells)
-        if known and known not in INTEGERS:
+        if known and is_decimal(known):
+            column_type = numbers.widened_decimal(cells, decimal, known)
+        elif known and known not in INTEGERS:
             column_type = known
         elif numbers.misfits(cells, decimal, whole=True):
             # Also for a column that was whole in training: 12.5 must not be scored as 12.

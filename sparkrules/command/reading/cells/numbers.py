@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from decimal import MAX_PREC, Context, Decimal
 
 from sparkrules.command.reading.cells.spelling import MINUS, grouping_marks, number_pattern
+from sparkrules.tables.types import arrow_type
 
+_DECIMAL_DIGITS, _SPARE_PLACES = 38, 18
 _INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 _DECORATED = re.compile(rf"[-+{MINUS}($€£¥ ]*\d[\d.,' \u00a0\u202f]*([-)%$€£¥ ]*| \w{{1,3}})")
 
@@ -37,7 +40,25 @@ def resembles_number(cell: str) -> bool:
 
 def fits(cells: Sequence[str], decimal: str, integer_type: str) -> bool:
     """Whether whole numbers are all within the type's range."""
-    plain = str.maketrans(MINUS, "-", grouping_marks(decimal))
     limit = 2 ** (_INTEGER_BITS[integer_type] - 1)
-    digits = (cell.translate(plain).partition(decimal)[0] for cell in cells)
+    digits = (_plain(cell, decimal).partition(".")[0] for cell in cells)
     return all(len(number) < 40 and -limit <= int(number) < limit for number in digits)
+
+
+def widened_decimal(cells: Sequence[str], decimal: str, known: str) -> str:
+    """The known decimal type if it holds every digit of these numbers. Otherwise one with room to spare."""
+    values = [Decimal(_plain(cell, decimal)) for cell in cells]
+    finite = [value for value in values if value.is_finite() and value]
+    before = max((value.adjusted() + 1 for value in finite), default=0)
+    after = max(
+        (-int(value.normalize(Context(prec=MAX_PREC)).as_tuple().exponent) for value in finite), default=0
+    )
+    stored = arrow_type(known)
+    if before <= stored.precision - stored.scale and after <= stored.scale:
+        return known
+    scale = max(after, min(_SPARE_PLACES, _DECIMAL_DIGITS - before), 0)
+    return f"decimal({_DECIMAL_DIGITS},{min(scale, _DECIMAL_DIGITS)})"
+
+
+def _plain(cell: str, decimal: str) -> str:
+    return cell.translate(str.maketrans(MINUS + decimal, "-.", grouping_marks(decimal)))

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from sparkrules.command.sql import is_in, text
-from sparkrules.tables.types import INTEGERS, is_number
+from sparkrules.tables.types import INTEGERS, arrow_type, is_decimal, is_number
 
 PADDING = " \t\r\n\0\u00a0"
 MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A")
@@ -65,6 +65,8 @@ class Spelling:
     """In `strptime`'s terms. Empty for ISO 8601."""
     undecided: bool = False
     """The sample held no value, so the rest of the file has yet to tell the type."""
+    verbatim: bool = False
+    """A cell fits only if its value prints as it was written, as `1.10` and `+49` do not."""
 
     def cleaned(self, cell: str) -> str:
         """SQL for the cell without padding, and null where it is missing."""
@@ -76,6 +78,9 @@ class Spelling:
 
     def value(self, cell: str) -> str:
         """SQL for the typed value of a cleaned cell, null where it is not written this way."""
+        if self.verbatim:
+            value = f"try_cast({cell} AS {self.type})"
+            return f"IF(CAST({value} AS STRING) = {cell}, {value}, NULL)"
         if self.type == "boolean":
             return f"try_cast({cell} AS boolean)"
         if is_number(self.type):
@@ -95,7 +100,12 @@ class Spelling:
         if whole:
             plain = f"substring_index({plain}, '.', 1)"
         pattern = number_pattern(self.decimal, whole=whole, codes=self.codes)
-        return _where_matching(cell, pattern, f"try_cast({plain} AS {self.type})")
+        value = f"try_cast({plain} AS {self.type})"
+        if is_decimal(self.type):  # The cast would round.
+            places = f"length(rtrim('0', regexp_extract({plain}, '[.]([0-9]*)', 1)))"
+            exponent = f"nvl(try_cast(regexp_extract({plain}, '[eE](.*)', 1) AS BIGINT), 0)"
+            value = f"IF({places} - {exponent} <= {arrow_type(self.type).scale}, {value}, NULL)"
+        return _where_matching(cell, pattern, value)
 
     def _iso_time(self, cell: str) -> str:
         # Spark's cast would drop a time or an offset that the type has no room for.
