@@ -13,12 +13,13 @@ from tests.learners.tables import LEARNERS, accuracy, texts, to_spark
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize(("learned_as", "scored_as"), itertools.product(["float32", "float64"], repeat=2))
+@pytest.mark.parametrize(("learned_as", "scored_as"), [*itertools.product(["float32", "float64"], repeat=2)])
 @pytest.mark.parametrize("first_positive", [0.2, 0.3, 0.4])
 def test_a_threshold_holds_in_both_widths(learner, learned_as, scored_as, first_positive):
     table = pd.DataFrame({"x": [0.1, 0.2, 0.3, 0.4] * 50}).assign(y=lambda rows: rows.x >= first_positive)
     model = learner(label="y", target=True).fit(table.astype({"x": learned_as}))
-    assert texts(model) == [f"x > {first_positive - 0.1:.1f}"]
+    (printed,) = texts(model)
+    assert table.eval(printed).equals(table.y)
     assert accuracy(model, table.astype({"x": scored_as})) == 1
 
 

@@ -38,7 +38,7 @@ def grid(values, query):
     [
         ("pqr", "(a == 'p' and b == 'q') or (c == 'r' and d == 'r')"),
         ("pqrs", "a == 'q' or a == 'r' or (b == 'p' and c == 's')"),
-        ("pqr", "a == b or c == 'p'"),
+        ("pqr", "(a == 'p' and b == 'p') or (a == 'q' and b == 'q') or c == 'p'"),
         ("pqrs", "a != 'p' and b != 'q'"),
     ],
 )

@@ -177,17 +177,21 @@ def meets(row, test):
     value = row[test.column]
     if value is None or value != value:
         return test.op == "is null"
+    bound = test.value
+    if COLUMNS.get(test.column) == "float" and bound is not None:
+        # On a float column, 0.1 names the float that prints as 0.1.
+        bound = tuple(map(single, bound)) if isinstance(bound, tuple) else single(bound)
     return {
         "is null": lambda: False,
         "is not null": lambda: True,
-        "in": lambda: value in test.value,
-        "not in": lambda: value not in test.value,
-        "==": lambda: value == test.value,
-        "!=": lambda: value != test.value,
-        "<": lambda: value < test.value,
-        "<=": lambda: value <= test.value,
-        ">": lambda: value > test.value,
-        ">=": lambda: value >= test.value,
+        "in": lambda: value in bound,
+        "not in": lambda: value not in bound,
+        "==": lambda: value == bound,
+        "!=": lambda: value != bound,
+        "<": lambda: value < bound,
+        "<=": lambda: value <= bound,
+        ">": lambda: value > bound,
+        ">=": lambda: value >= bound,
     }[test.op]()
 
 

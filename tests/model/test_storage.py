@@ -231,7 +231,7 @@ def test_rules_on_floats_in_format_1_meet_the_rows_that_they_met_when_saved(tmp_
     model = load_sample("format_1/floats.parquet", tmp_path)
     (column,) = model.columns
     rows = pd.DataFrame({column: [0.1, 0.2, 0.4, 0.5, 0.7, 0.9]}, dtype="float32")
-    assert list(map(list, model.transform(rows, all_rules=True).rules_met)) == [
+    assert list(map(list, model.explain(rows, all_rules=True).rules_met)) == [
         ["under"],
         ["under", "listed"],
         ["above", "under"],

@@ -43,13 +43,13 @@ class Airflow:
         )
         run(self.python, "-m", "airflow", "db", "migrate", cwd=home, env=self.env)
 
-    def run_dag(self, day, taken_as_done=()):
+    def run_dag(self, day, taken_as_done=(), **env):
         folders = {name: str(self.home / name) for name in ("models", "scores")}
         params = {"jobs": str(CHECKOUT / "jobs"), "input": str(self.home / "orders.parquet"), **folders}
         result = self.home / "result.json"
         script = CHECKOUT / "tests/platforms/airflow_run.py"
         arguments = [day, json.dumps(params), result, *taken_as_done]
-        done = run(self.python, script, *arguments, cwd=self.home, env=self.env)
+        done = run(self.python, script, *arguments, cwd=self.home, env=self.env | env)
         return SimpleNamespace(log=done.stdout + done.stderr, **json.loads(result.read_text()))
 
     def live_files(self):
@@ -87,6 +87,23 @@ def test_a_second_run_for_the_same_date_changes_nothing(airflow):
 def test_a_run_for_an_earlier_date_does_not_publish(airflow):
     earlier = airflow.run_dag(LAST_WEEK, taken_as_done=["train", "gate", "score"])
     assert earlier.states["publish"] == "skipped", earlier.log
+
+
+def test_in_yarn_cluster_mode_the_job_is_submitted(airflow, tmp_path):
+    stand_in = tmp_path / "spark-submit"
+    stand_in.write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/arguments\n')
+    stand_in.chmod(0o755)
+    yarn = {"conn_type": "spark", "host": "yarn", "extra": {"deploy-mode": "cluster"}}
+    done = airflow.run_dag(
+        "2026-02-01",
+        taken_as_done=["gate", "publish", "score"],
+        AIRFLOW_CONN_SPARK_DEFAULT=json.dumps(yarn),
+        PATH=f"{tmp_path}{os.pathsep}{os.environ['PATH']}",
+    )
+    assert done.states == ALL_SUCCEED, done.log
+    submitted = (tmp_path / "arguments").read_text()
+    assert "--master yarn" in submitted
+    assert "--deploy-mode cluster" in submitted
 
 
 def test_a_failed_gate_leaves_the_live_model_alone_and_gives_its_reason_last(airflow):

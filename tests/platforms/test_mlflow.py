@@ -20,17 +20,22 @@ def mlflow(monkeypatch, tmp_path):
     return mlflow
 
 
-def test_a_model_logged_to_mlflow_loads_and_predicts_the_same(spark, mlflow, wheel):
+def test_a_model_logged_to_mlflow_loads_and_predicts_the_same(spark, mlflow, wheel, tmp_path):
     table = orders().drop(columns="day")
     rows = spark.createDataFrame(table)
     fitted = Pipeline(stages=[RuleClassifier(labelCol="late")]).fit(rows)
 
+    scratch = str(tmp_path / "volume")
     with mlflow.start_run():
         logged = mlflow.spark.log_model(
-            fitted, "rules", code_paths=[str(wheel)], pip_requirements=["pyspark", f"code/{wheel.name}"]
+            fitted,
+            "rules",
+            code_paths=[str(wheel)],
+            pip_requirements=["pyspark", f"code/{wheel.name}"],
+            dfs_tmpdir=scratch,
         )
 
-    loaded = mlflow.spark.load_model(logged.model_uri)
+    loaded = mlflow.spark.load_model(logged.model_uri, dfs_tmpdir=scratch)
     assert loaded.stages[0].rule_model == fitted.stages[0].rule_model
     assert_df_equality(loaded.transform(rows), fitted.transform(rows), ignore_row_order=True)
     as_function = mlflow.pyfunc.load_model(logged.model_uri)

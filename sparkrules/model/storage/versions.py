@@ -32,8 +32,11 @@ def _reporting(action: str, failures: tuple[type[Exception], ...]) -> Iterator[N
     except InputError:
         raise
     except failures as error:
-        # py4j puts the cause on the second line.
-        cause = " ".join(line.strip() for line in str(error).strip().splitlines()[:2])
+        # Java prints the innermost cause last, and py4j puts a lone one on the second line.
+        lines = (
+            re.findall("^Caused by: (.*)", str(error), re.MULTILINE)[-1:] or str(error).strip().splitlines()
+        )
+        cause = " ".join(line.strip() for line in lines[:2])
         raise storage_failure(f"Cannot {action}: {cause[:400]}", error) from error
 
 

@@ -1,4 +1,4 @@
-"""A Spark with a Hive catalog, a file system that fails on demand and, where its jar is installed, Iceberg."""
+"""Spark with a Hive catalog, a file system that fails on demand and, if its jar is installed, Iceberg."""
 
 import os
 import sys
