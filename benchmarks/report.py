@@ -12,7 +12,7 @@ from typing import NamedTuple
 import psutil
 from llvmlite.binding import get_host_cpu_name
 
-from sparkrules.resources import usable_cores
+from sparkrules.core.resources import usable_cores
 
 _PACKAGES = ("sparkrules-learn", "pyspark", "numba", "numpy", "pandas", "pyarrow")
 _TESTS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}

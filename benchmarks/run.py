@@ -17,8 +17,8 @@ from benchmarks.planted import FIRST_SEED, Planted
 from benchmarks.tables import FEWEST_ROWS, RealTable, folder_tables
 from benchmarks.timing import timed
 from sparkrules import RuleModel
-from sparkrules.model.training import Training
-from sparkrules.resources import usable_cores
+from sparkrules.core.resources import usable_cores
+from sparkrules.models.training import Training
 
 SPARK_SETTINGS = {
     "spark.master": "local[*]",

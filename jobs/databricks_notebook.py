@@ -21,8 +21,8 @@ dbutils.widgets.dropdown("overwrite", "no", ["no", "yes"], "Replace the model an
 from pyspark.sql import functions as F
 
 from sparkrules import CompactRules, InputError, RuleModel
-from sparkrules.command.writing.destinations import Table
-from sparkrules.command.writing.overlap import refuse_same_table
+from sparkrules.io.writing.destinations import Table
+from sparkrules.io.writing.overlap import refuse_same_table
 
 
 def required(widget: str) -> str:

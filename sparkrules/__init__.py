@@ -3,17 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sparkrules.errors import InputError, StorageError
+from sparkrules.core.errors import InputError, StorageError
 
 if TYPE_CHECKING:
-    from sparkrules.learners.c45rules import C45Rules
-    from sparkrules.learners.compact import CompactRules
-    from sparkrules.learners.covering import CN2, SequentialCovering
-    from sparkrules.learners.indirect import imitate, rules_from_tree
-    from sparkrules.learners.ripper import Ripper
-    from sparkrules.literal_counts import count_literals
-    from sparkrules.model.rule_model import RuleModel
-    from sparkrules.model.rules import Condition, Rule
+    from sparkrules.api.indirect.imitation import imitate
+    from sparkrules.api.indirect.mllib_tree import rules_from_tree
+    from sparkrules.api.learners import CN2, C45Rules, CompactRules, Ripper, SequentialCovering
+    from sparkrules.api.literal_counts import count_literals
+    from sparkrules.api.rule_model import RuleModel
+    from sparkrules.core.rules import Condition, Rule
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,17 +32,12 @@ __all__ = [
 
 # Imported on first use, so that `--help` and scoring never load numba.
 _MODULES = {
-    "C45Rules": "learners.c45rules",
-    "CN2": "learners.covering",
-    "CompactRules": "learners.compact",
-    "Condition": "model.rules",
-    "Ripper": "learners.ripper",
-    "Rule": "model.rules",
-    "RuleModel": "model.rule_model",
-    "SequentialCovering": "learners.covering",
-    "count_literals": "literal_counts",
-    "imitate": "learners.indirect",
-    "rules_from_tree": "learners.indirect",
+    **dict.fromkeys(["C45Rules", "CN2", "CompactRules", "Ripper", "SequentialCovering"], "api.learners"),
+    **dict.fromkeys(["Condition", "Rule"], "core.rules"),
+    "RuleModel": "api.rule_model",
+    "count_literals": "api.literal_counts",
+    "imitate": "api.indirect.imitation",
+    "rules_from_tree": "api.indirect.mllib_tree",
 }
 
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from sparkrules.measures import MEASURES, Coverage, entropy, merit
+from sparkrules.core.measures import MEASURES, Coverage, entropy, merit
 
 # 50 of 60 positives and 5 of 100 negatives.
 RULE = Coverage(np.array([5, 50]), np.array([100, 60]), 1)

@@ -3,13 +3,16 @@
 import gc
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
-from sparkrules import CompactRules, resources
+from sparkrules import CompactRules
+from sparkrules.core import resources
 from tests.learners.tables import orders, to_spark
-from tests.platforms.environments import CHECKOUT
 from tests.platforms.processes import run
+
+CHECKOUT = Path(__file__).parents[1]
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
@@ -18,7 +21,7 @@ def test_threads_and_local_spark_keep_to_the_cores_of_the_process():
 import os, threading, time
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 from sparkrules.command.session import _local_settings
-from sparkrules.compiled import map_in_threads
+from sparkrules.core.compiled import map_in_threads
 threads = set(map_in_threads(lambda _: time.sleep(0.01) or threading.get_ident(), range(8)))
 print(len(threads), _local_settings()["spark.sql.shuffle.partitions"])
 """
@@ -49,7 +52,7 @@ def test_a_fit_leaves_no_frozen_objects_in_the_users_workers(spark, tmp_path):
 @pytest.mark.parametrize("ending", ["nbi", "nbc"])
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_cache_file_that_was_cut_short_is_written_again(tmp_path, ending, kept):
-    kernel = "from sparkrules.compiled import compiled\n@compiled\ndef twice(x):\n    return 2 * x\n"
+    kernel = "from sparkrules.core.compiled import compiled\n@compiled\ndef twice(x):\n    return 2 * x\n"
     (tmp_path / "kernel.py").write_text(kernel + "print(twice(21), len(twice.stats.cache_hits))\n")
     env = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
 

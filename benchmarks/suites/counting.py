@@ -10,17 +10,18 @@ from benchmarks.report import Verdicts, at_least, at_most
 from benchmarks.run import Run
 from benchmarks.tables import FEWEST_ROWS, LABEL
 from benchmarks.timing import fastest
-from sparkrules.binning.anchors import Resolution
+from sparkrules.binning.edges import Resolution
+from sparkrules.engine.statistics.histograms import Histograms
+from sparkrules.frames.arrow.arrays import standardize
+from sparkrules.frames.spark.mapping import Batches, map_batches
 from sparkrules.options import Options
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
-from sparkrules.tables.frames import standardize
-from sparkrules.tables.mapping import Batches, map_batches
 
 
 def measure(run: Run) -> None:
     frame, verdicts = run.read(run.planted(10_000_000)), Verdicts()
     ours, counts, binned = _counting_pass(frame)
-    verdicts.judge("Counting pass: seconds", ours)
+    verdicts.evaluator("Counting pass: seconds", ours)
     try:
         binned.cache().count()
         _explode(binned.limit(FEWEST_ROWS))
@@ -32,24 +33,26 @@ def measure(run: Run) -> None:
     expected = np.zeros_like(counts)
     for place, label, count in groups:
         expected[place, label] = count
-    verdicts.judge("Counts that differ", int((counts != expected).sum()), at_most(0))
+    verdicts.evaluator("Counts that differ", int((counts != expected).sum()), at_most(0))
     for keys, seconds in (("column name, bin and class", plain), ("one bin number and class", tuned)):
-        verdicts.judge(f"explode and groupBy on {keys}: seconds", seconds)
-        verdicts.judge("Times faster than that", seconds / ours, at_least(20))
-    verdicts.judge("The same pass over a tiny table: seconds", _counting_pass(run.read(run.planted(1000)))[0])
+        verdicts.evaluator(f"explode and groupBy on {keys}: seconds", seconds)
+        verdicts.evaluator("Times faster than that", seconds / ours, at_least(20))
+    verdicts.evaluator(
+        "The same pass over a tiny table: seconds", _counting_pass(run.read(run.planted(1000)))[0]
+    )
 
 
 def _counting_pass(frame: DataFrame) -> tuple[float, np.ndarray, DataFrame]:
     """Its time, its counts by bin and class, and the same rows with a column of bins for each feature."""
     options = Options(label=LABEL, collect_limit_mb=0, progress=False)
     with binned_table(frame, options, Resolution(), merged=False) as table:
-        table.rows.count_literals()  # Fills the cache.
+        table.rows.aggregate(Histograms())  # Fills the cache.
         counts, seconds = fastest(table.rows.count_literals)
         return seconds, counts[0], _binned_columns(frame, table)
 
 
 def _binned_columns(frame: DataFrame, table: BinnedTable) -> DataFrame:
-    binning, classes = table.binning, table.tally.classes
+    binning, classes = table.binning, table.class_sizes.classes
     names = [*(column.name for column in binning.columns), LABEL]
     starts = np.append(binning.layout.offsets[:-1], 0).astype(np.int32)
 

@@ -19,12 +19,11 @@ from sparkrules.binning.literals import (
     NOT_NULL,
     Conjunction,
     Literal,
-    literal,
     simplify,
 )
 from sparkrules.binning.ordered import OrderedBins
-from sparkrules.compiled import compiled, map_in_threads
-from sparkrules.model.rules import Condition
+from sparkrules.core.compiled import compiled, map_in_threads
+from sparkrules.core.rules import Condition
 
 ColumnBins = OrderedBins | CategoryBins
 ROWS_WORTH_THREADS = 20_000
@@ -82,11 +81,11 @@ class Binning:
         """Per column: the bits that name one of its coarse bins."""
         return np.array([math.log2(bins) for bins in np.diff(self.layout.coarse_offsets)])
 
-    def refined(self, test: Literal) -> Literal:
+    def refined(self, literal: Literal) -> Literal:
         """A literal on coarse codes, as the same literal on the table's own."""
-        start, coarse_start = self.layout.offsets[test.column], self.layout.coarse_offsets[test.column]
-        codes = tuple(int(self.coarse_bins[coarse_start + code] - start) for code in test.codes)
-        return literal(test.column, test.op, codes)
+        start, coarse_start = self.layout.offsets[literal.column], self.layout.coarse_offsets[literal.column]
+        codes = tuple(int(self.coarse_bins[coarse_start + code] - start) for code in literal.codes)
+        return Literal(literal.column, literal.op, codes)
 
     def encode(self, table: Mapping[str, pa.Array], labels: np.ndarray, threads: bool = False) -> np.ndarray:
         """A row of codes for each row, with its class last."""
@@ -103,24 +102,26 @@ class Binning:
 
     def conditions(self, rule: Conjunction) -> tuple[Condition, ...]:
         conditions = []
-        for test in _exclusions_joined(simplify(rule)):
-            column = self.columns[test.column]
-            if test.op in (IS_NULL, NOT_NULL):
-                conditions.append(Condition(column.name, "is null" if test.op == IS_NULL else "is not null"))
+        for literal in _exclusions_joined(simplify(rule)):
+            column = self.columns[literal.column]
+            if literal.op in (IS_NULL, NOT_NULL):
+                conditions.append(
+                    Condition(column.name, "is null" if literal.op == IS_NULL else "is not null")
+                )
             else:
-                conditions += column.conditions(test)
+                conditions += column.conditions(literal)
         return tuple(conditions)
 
 
 def _exclusions_joined(rule: Conjunction) -> Iterator[Literal]:
     """A column's excluded values, in as few sets as stay readable."""
-    for (column, op), tests in groupby(rule, key=lambda test: test[:2]):
+    for (column, op), literals in groupby(rule, key=lambda literal: literal[:2]):
         if op != NOT_IN:
-            yield from tests
+            yield from literals
             continue
-        codes = sorted({code for test in tests for code in test.codes})
+        codes = sorted({code for literal in literals for code in literal.codes})
         for start in range(0, len(codes), MAX_SET_SIZE):
-            yield literal(column, op, tuple(codes[start : start + MAX_SET_SIZE]))
+            yield Literal(column, op, tuple(codes[start : start + MAX_SET_SIZE]))
 
 
 @compiled

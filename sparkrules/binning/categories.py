@@ -10,15 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkrules.binning.literals import IN, IN_SET, MISSING, NOT_IN, NOT_IN_SET, Literal
-from sparkrules.model.rules import Condition
-from sparkrules.tables import float32
-from sparkrules.tables.frames import require_utf8
-from sparkrules.tables.types import ColumnType, Value, type_of_arrow
+from sparkrules.core import float32
+from sparkrules.core.rules import Condition
+from sparkrules.core.types import ColumnType, Value, type_of_arrow
+from sparkrules.frames.arrow.arrays import positions_in, require_utf8, without_negative_zero
+from sparkrules.frames.long_texts import LONGEST_PLAIN_TEXT
 
 MAX_CATEGORIES = 10_000
 """Per column. Beyond it, the values that say least about the label share one bin."""
-LONGEST_PLAIN_TEXT = 64
-"""In bytes. A longer text arrives as a digest that starts with its length."""
 _MOST_LONG_TEXT_BYTES = 4 * 2**20
 """Per column, of the long texts that rules may name. Beyond it they are pooled likewise."""
 _FEWEST_IDENTIFIERS = 20
@@ -53,9 +52,9 @@ class CategoryBins:
         if values.null_count:
             out[values.is_null().to_numpy(zero_copy_only=False)] = MISSING
 
-    def conditions(self, test: Literal) -> list[Condition]:
-        one, many = ("==", "in") if test.op == IN else ("!=", "not in")
-        listed = tuple(self._value(code) for code in test.codes)
+    def conditions(self, literal: Literal) -> list[Condition]:
+        one, many = ("==", "in") if literal.op == IN else ("!=", "not in")
+        listed = tuple(self._value(code) for code in literal.codes)
         if many in self.ops and (len(listed) > 1 or one not in self.ops):
             return [Condition(self.name, many, listed)]
         return [Condition(self.name, one, value) for value in listed]
@@ -78,12 +77,12 @@ class CategoryBins:
 
 
 def fit_categories(
-    name: str, values: pa.Array, labels: np.ndarray, copies: np.ndarray, ops: Collection[str]
+    name: str, values: pa.Array, labels: np.ndarray, multiplicity: np.ndarray, ops: Collection[str]
 ) -> CategoryBins:
     encoded = without_negative_zero(values).dictionary_encode()
     order = pc.sort_indices(encoded.dictionary).to_numpy()
     indices = encoded.indices.fill_null(len(order)).to_numpy()
-    rows = np.bincount(indices, copies, len(order) + 1)[:-1]
+    rows = np.bincount(indices, multiplicity, len(order) + 1)[:-1]
     seen_once = np.count_nonzero(rows == 1)
     long_bytes = _long_text_bytes(encoded.dictionary)
     is_free_text = False
@@ -91,7 +90,7 @@ def fit_categories(
         order = order[rows[order] > 1]
         is_free_text = bool(2 * np.count_nonzero(long_bytes[rows == 1]) > seen_once)
     if len(order) > MAX_CATEGORIES or long_bytes[order].sum() > _MOST_LONG_TEXT_BYTES:
-        ranking = np.argsort(-_association(indices, labels, copies)[order], kind="stable")
+        ranking = np.argsort(-_association(indices, labels, multiplicity)[order], kind="stable")
         sizes = long_bytes[order[ranking]]
         ranking = ranking[(sizes == 0) | (np.cumsum(sizes) <= _MOST_LONG_TEXT_BYTES)]
         order = order[np.sort(ranking[:MAX_CATEGORIES])]
@@ -115,20 +114,10 @@ def _long_text_bytes(values: pa.Array) -> np.ndarray:
     return sizes
 
 
-def _association(indices: np.ndarray, labels: np.ndarray, copies: np.ndarray) -> np.ndarray:
+def _association(indices: np.ndarray, labels: np.ndarray, multiplicity: np.ndarray) -> np.ndarray:
     """Per value, the log-likelihood ratio of its class mix against the table's."""
-    prior = np.bincount(labels, copies) / copies.sum()
+    prior = np.bincount(labels, multiplicity) / multiplicity.sum()
     pairs, pair_of_row = np.unique(indices.astype(np.int64) * len(prior) + labels, return_inverse=True)
     value, label = np.divmod(pairs, len(prior))
-    rows = np.bincount(pair_of_row, copies)
+    rows = np.bincount(pair_of_row, multiplicity)
     return np.bincount(value, rows * np.log(rows / (np.bincount(value, rows)[value] * prior[label])))
-
-
-def positions_in(values: pa.Array, known: pa.Array) -> np.ndarray:
-    """Each value's position among the known ones, or their number for any other."""
-    return pc.index_in(without_negative_zero(values), value_set=known).fill_null(len(known)).to_numpy()
-
-
-def without_negative_zero(values: pa.Array) -> pa.Array:
-    """Arrow hashes the two zeros apart, but every comparison finds them equal."""
-    return pc.add(values, pa.scalar(0.0, values.type)) if pa.types.is_floating(values.type) else values

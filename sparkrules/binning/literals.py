@@ -1,12 +1,19 @@
-"""Literals: conditions on bin codes. A learner's rule is a tuple of them."""
+"""Literals: conditions on bin codes. A learner's rule is a tuple of them.
+
+Compiled code has one encoding. A literal is a row of integers, and a rule is a matrix of such rows, with its
+length and class in the last. `meets` is the one test of a code against a literal.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import struct
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+
+from sparkrules.core.compiled import subroutine
 
 MISSING = 0
 """The code of null and NaN in every column."""
@@ -24,18 +31,17 @@ MAX_SET_SIZE = 8
 """Longer value sets are no longer read, only skimmed."""
 
 
-class Literal(NamedTuple):
-    """Made by `literal`."""
+COLUMN, OP, COUNT, CODES = range(4)
+LITERAL_WIDTH = CODES + MAX_SET_SIZE
+LENGTH, LABEL = range(2)
+_ROW = struct.Struct(f"{LITERAL_WIDTH}q")
 
+
+class Literal(NamedTuple):
     column: int
     op: int
-    codes: tuple[int, ...]
+    codes: tuple[int, ...] = ()
     """The last code under a threshold, the listed categories, or nothing for the null tests."""
-    packed: bytes
-    """For the kernel: column, lowest code, highest code, table length, and a truth table by code.
-
-    A table takes the place of the range, and its last entry stands for all higher codes.
-    """
 
     @property
     def size(self) -> int:
@@ -46,51 +52,79 @@ class Literal(NamedTuple):
 Conjunction = tuple[Literal, ...]
 
 
+def pack(rules: Sequence[Conjunction]) -> np.ndarray:
+    """By `[rule, literal, field]`."""
+    room, parts = max(map(len, rules), default=0), []
+    for rule in rules:
+        parts += [*map(_row, rule), bytes(_ROW.size * (room - len(rule))), _row((len(rule), 0, ()))]
+    return np.ndarray((len(rules), room + 1, LITERAL_WIDTH), np.int64, bytearray().join(parts))
+
+
 @lru_cache(maxsize=2**14)
-def literal(column: int, op: int, codes: tuple[int, ...] = ()) -> Literal:
-    low, high, table = 1, LAST_CODE, []
+def _row(literal: tuple[int, int, tuple[int, ...]]) -> bytes:
+    column, op, codes = literal
+    return _ROW.pack(column, op, len(codes), *codes, *[0] * (LITERAL_WIDTH - CODES - len(codes)))
+
+
+def as_literal(row: np.ndarray) -> Literal:
+    column, op, count, *codes = row.tolist()
+    return Literal(column, op, tuple(codes[:count]))
+
+
+@subroutine
+def predicate(row: np.ndarray) -> tuple:
+    """A literal in a form that stays in registers: a range of codes, and perhaps a set within it."""
+    op, first, last = row[OP], row[CODES], CODES + max(row[COUNT], 1) - 1
+    is_set = op == NOT_IN or (op == IN and last > CODES)
+    low, high = MISSING + 1, LAST_CODE
     if op == AT_MOST:
-        high = codes[0]
+        high = first
     elif op == ABOVE:
-        low = codes[0] + 1
+        low = first + 1
     elif op == IS_NULL:
         low = high = MISSING
-    elif op == IN and len(codes) == 1:
-        low = high = codes[0]
-    elif op in (IN, NOT_IN):
-        table = [op == NOT_IN] * (max(codes) + 2)
-        table[MISSING] = False
-        for code in codes:
-            table[code] = op == IN
-    return Literal(column, op, codes, np.array([column, low, high, len(table), *table], np.uint16).tobytes())
+    elif op == IN and not is_set:
+        low = high = first
+    # The set as two words of four codes each, with its last code repeated to fill them.
+    front = back = np.uint64(0)
+    for place in range(CODES, CODES + 4):
+        front = front << np.uint64(16) | np.uint64(row[min(place, last)])
+        back = back << np.uint64(16) | np.uint64(row[min(place + 4, last)])
+    return np.uint16(low), np.uint16(high - low), is_set, op == IN, front, back
 
 
-def pack(rules: Iterable[Conjunction]) -> np.ndarray:
-    """Rules as the kernel reads them: for each, the number of literals and then the literals."""
-    parts = []
-    for rule in rules:
-        parts.append(len(rule).to_bytes(2, "little"))
-        parts += [test.packed for test in rule]
-    return np.frombuffer(b"".join(parts), np.uint16)
+@subroutine
+def meets(predicate: tuple, code: int) -> bool:
+    low, span, is_set, is_in, front, back = predicate
+    is_inside = np.uint16(code - low) <= span
+    if not is_set:
+        return is_inside
+    is_listed = False
+    for shift in range(0, 64, 16):
+        is_listed |= np.uint16(front >> np.uint64(shift)) == np.uint16(code)
+        is_listed |= np.uint16(back >> np.uint64(shift)) == np.uint16(code)
+    return is_inside & (is_listed == is_in)
 
 
 def simplify(rule: Conjunction) -> Conjunction:
     """The same rule without the literals that others imply, and with each column's together."""
     by_column: dict[int, list[Literal]] = {}
-    for test in rule:
-        by_column.setdefault(test.column, []).append(test)
+    for literal in rule:
+        by_column.setdefault(literal.column, []).append(literal)
     return tuple(
-        test for tests in by_column.values() for test in (tests if len(tests) == 1 else _tightest(tests))
+        literal
+        for literals in by_column.values()
+        for literal in (literals if len(literals) == 1 else _tightest(literals))
     )
 
 
-def _tightest(tests: list[Literal]) -> list[Literal]:
+def _tightest(literals: list[Literal]) -> list[Literal]:
     """Exclusions stay apart: together they might be too long a set, or an operator that is not allowed."""
-    by_op = {op: sorted({test for test in tests if test.op == op}) for op in range(NOT_NULL + 1)}
+    by_op = {op: sorted({literal for literal in literals if literal.op == op}) for op in range(NOT_NULL + 1)}
     if by_op[IN]:
-        left = set.intersection(*(set(test.codes) for test in by_op[IN]))
-        left.difference_update(*(test.codes for test in by_op[NOT_IN]))
+        left = set.intersection(*(set(literal.codes) for literal in by_op[IN]))
+        left.difference_update(*(literal.codes for literal in by_op[NOT_IN]))
         if left:
-            by_op[IN], by_op[NOT_IN] = [literal(tests[0].column, IN, tuple(sorted(left)))], []
+            by_op[IN], by_op[NOT_IN] = [Literal(literals[0].column, IN, tuple(sorted(left)))], []
     kept = by_op[ABOVE][-1:] + by_op[AT_MOST][:1] + by_op[IN] + by_op[NOT_IN] + by_op[IS_NULL]
     return kept if kept and not by_op[IS_NULL] else kept + by_op[NOT_NULL]

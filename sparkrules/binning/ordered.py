@@ -11,14 +11,15 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from sparkrules.binning.anchors import Resolution, find_anchors
+from sparkrules.binning.edges import Resolution, candidate_edges
 from sparkrules.binning.literals import ABOVE, AT_MOST, ROUNDNESS_SHIFT, Literal
 from sparkrules.binning.thresholds import CLOCK_STEPS, DECIMAL_STEPS, shortest_between
-from sparkrules.compiled import compiled
-from sparkrules.errors import InputError
-from sparkrules.model.rules import Condition
-from sparkrules.tables import float32
-from sparkrules.tables.types import FLOATS, TIMESTAMPS, ColumnType, Value, is_decimal, type_of_arrow
+from sparkrules.core import float32
+from sparkrules.core.compiled import compiled
+from sparkrules.core.errors import InputError
+from sparkrules.core.rules import Condition
+from sparkrules.core.types import TIMESTAMPS, ColumnType, Value, is_decimal, type_of_arrow
+from sparkrules.frames.arrow.arrays import as_numbers
 
 _DIGITS_A_DOUBLE_KEEPS = 15
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -53,10 +54,10 @@ class OrderedBins:
         )
         return _last_values_under(bounds, self.strict)
 
-    def conditions(self, test: Literal) -> list[Condition]:
-        edge = test.codes[0] - 1
+    def conditions(self, literal: Literal) -> list[Condition]:
+        edge = literal.codes[0] - 1
         below, above = ("<", ">=") if self.strict[edge] else ("<=", ">")
-        return [Condition(self.name, below if test.op == AT_MOST else above, self._value(edge))]
+        return [Condition(self.name, below if literal.op == AT_MOST else above, self._value(edge))]
 
     def describe(self) -> str:
         if not len(self.thresholds):
@@ -79,7 +80,7 @@ def fit_ordered(
     name: str,
     values: pa.Array,
     labels: np.ndarray,
-    copies: np.ndarray,
+    multiplicity: np.ndarray,
     ops: Collection[str],
     resolution: Resolution,
     is_sample: bool,
@@ -87,20 +88,20 @@ def fit_ordered(
     column_type = type_of_arrow(values.type)
     numbers, present = as_numbers(values)
     if values.null_count:
-        numbers, labels, copies = numbers[present], labels[present], copies[present]
+        numbers, labels, multiplicity = numbers[present], labels[present], multiplicity[present]
     if len(numbers) and column_type in (*TIMESTAMPS, "date"):
         days = np.array([numbers.min(), numbers.max()]) // (1 if column_type == "date" else CLOCK_STEPS[0])
         if days[0] < -_EPOCH.toordinal() + 1 or days[1] > datetime.date.max.toordinal() - _EPOCH.toordinal():
             raise InputError(f"Column {name!r} has dates outside the years 1 to 9999.")
-    coarse_anchors, anchors, distinct = find_anchors(numbers, labels, copies, resolution, is_sample)
+    coarse_edges, edges, distinct = candidate_edges(numbers, labels, multiplicity, resolution, is_sample)
     steps = CLOCK_STEPS if column_type in TIMESTAMPS else DECIMAL_STEPS[-1 if column_type == "date" else 0 :]
 
     # One threshold in the wide gap may be rounder than any in the narrow ones, so both sets are kept.
     parts = [
         _thresholds(_gaps(points, column_type), steps, is_strict, allowed, is_coarse)
         for is_strict, allowed in _spellings(ops).items()
-        for is_coarse, points in [(True, coarse_anchors), (False, anchors)][
-            : 1 + (len(anchors) > len(coarse_anchors))
+        for is_coarse, points in [(True, coarse_edges), (False, edges)][
+            : 1 + (len(edges) > len(coarse_edges))
         ]
     ]
     thresholds, strict, flags, is_coarse = (np.concatenate(field) for field in zip(*parts, strict=True))
@@ -118,11 +119,11 @@ def _spellings(ops: Collection[str]) -> dict[bool, int]:
     return {is_strict: flags for is_strict, flags in [(False, closed), (True, strict)] if flags} or {False: 0}
 
 
-def _gaps(anchors: np.ndarray, column_type: ColumnType) -> tuple[np.ndarray, np.ndarray]:
+def _gaps(edges: np.ndarray, column_type: ColumnType) -> tuple[np.ndarray, np.ndarray]:
     """Between neighbours. Floats leave what lies between both their readings, so a rule holds on either."""
     if column_type != "float":
-        return anchors[:-1], anchors[1:]
-    both = np.unique(np.stack(float32.readings(anchors), axis=1), axis=0)
+        return edges[:-1], edges[1:]
+    both = np.unique(np.stack(float32.readings(edges), axis=1), axis=0)
     return both.max(axis=1)[:-1], both.min(axis=1)[1:]
 
 
@@ -137,18 +138,6 @@ def _thresholds(
         allowed | roundness << ROUNDNESS_SHIFT,
         np.full(count, is_coarse),
     )
-
-
-def as_numbers(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Values as int64 or float64 in the same order, and which are present. The others hold anything."""
-    column_type = type_of_arrow(values.type)
-    present = values.is_valid().to_numpy(zero_copy_only=False)
-    if is_decimal(column_type):
-        values = values.cast(pa.string()).cast(pa.float64())  # Only the way through text rounds correctly.
-    is_float = column_type in FLOATS or is_decimal(column_type)
-    stored = np.dtype(f"{'f' if is_float else 'i'}{values.type.bit_width // 8}")
-    numbers = np.frombuffer(values.buffers()[1] or b"", stored)[values.offset : values.offset + len(values)]
-    return numbers.astype(np.float64 if is_float else np.int64), present
 
 
 def _off_the_thresholds(decimals: pa.Array, numbers: np.ndarray, tied: np.ndarray) -> np.ndarray:

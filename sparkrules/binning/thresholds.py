@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkrules.compiled import compiled, subroutine
+from sparkrules.core.compiled import compiled, subroutine
 
 DECIMAL_STEPS = 10 ** np.arange(18, -1, -1)
 _SECOND = 1_000_000

@@ -6,12 +6,11 @@ import re
 
 import click
 
-from sparkrules.errors import LASTING_STORAGE_FAULT, InputError, StorageError, storage_failure
+from sparkrules.core.errors import LASTING_STORAGE_FAULT, InputError, StorageError, storage_failure
+from sparkrules.io.refusals import LONGEST_MESSAGE, REFUSAL_END, REFUSAL_START, spark_message
 
 FAILED, BAD_INPUT, GATE_FAILED, INTERRUPTED = 1, 2, 3, 130
 
-# A reader that finds a bad row inside a Spark job wraps its message in these.
-REFUSAL_START, REFUSAL_END = "<<sparkrules: ", " :sparkrules>>"
 
 # What Spark says when the fault is in the data or the options, so that a retry cannot help.
 _BAD_INPUT = re.compile(
@@ -35,7 +34,6 @@ _ADVICE = {
     "Relative path in absolute URI": "Hadoop allows no pattern such as * in a path that holds a colon.",
 }
 _JVM_ENDED = "Spark's JVM has ended, most likely for lack of memory. Raise spark.driver.memory."
-_LONGEST = 600
 
 
 class GateFailed(Exception):
@@ -75,7 +73,10 @@ def _cause(error: BaseException) -> tuple[int, str]:
         )
     if type(error).__module__.startswith(("pyspark", "py4j")):
         return _spark_cause(error)
-    return FAILED, f"{type(error).__name__}: {text[:_LONGEST]} (run with --verbose for the stack trace)"
+    return (
+        FAILED,
+        f"{type(error).__name__}: {text[:LONGEST_MESSAGE]} (run with --verbose for the stack trace)",
+    )
 
 
 def _spark_cause(error: BaseException) -> tuple[int, str]:
@@ -84,22 +85,11 @@ def _spark_cause(error: BaseException) -> tuple[int, str]:
     if _BAD_INPUT.search(text) or LASTING_STORAGE_FAULT.search(text):
         return BAD_INPUT, message
     if outage := _OUTAGE.search(text):
-        said = text[outage.start() :].partition("\n")[0][:_LONGEST].rstrip(". ")
+        said = text[outage.start() :].partition("\n")[0][:LONGEST_MESSAGE].rstrip(". ")
         return FAILED, f"The storage failed: {said}. Run with --verbose for Spark's log."
     if _USUALLY_BAD_INPUT.search(text):
         return BAD_INPUT, message
     return FAILED, f"Spark failed: {message} Run with --verbose for its log."
-
-
-def spark_message(error: BaseException) -> str:
-    """Spark's own sentence for a failure, without the plan and the stack trace around it."""
-    text = str(error).strip()
-    # In order: what a Python worker raised, the first of Spark's named errors, the innermost Java cause.
-    worker = re.findall(r"^[\w.]*Error: .*", text, re.MULTILINE)[-1:]
-    named = re.findall(r"\[[A-Z_.]{8,}\] .*", text)[:1]
-    java = re.findall(r"^(?:Caused by)?: (.*)", text, re.MULTILINE)[-1:]
-    line = (worker or named or java or text.splitlines() or [type(error).__name__])[0]
-    return re.sub(r"\s*(SQLSTATE: \w+|; line \d+ pos \d+).*", "", line)[:_LONGEST].rstrip(";. ") + "."
 
 
 def _one_line(message: str) -> str:

@@ -19,7 +19,7 @@ from sparkrules.command.subcommands.predict import predict
 from sparkrules.command.subcommands.publish import publish
 from sparkrules.command.subcommands.show import show
 from sparkrules.command.subcommands.train import train
-from sparkrules.errors import InputError, suggestion
+from sparkrules.core.errors import InputError, suggestion
 
 
 class _Commands(click.Group):

@@ -7,17 +7,17 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sparkrules.command.local_files import read_text
-from sparkrules.command.paths import format_of, is_url
-from sparkrules.command.reading.request import Needs
 from sparkrules.command.session import Cluster, spark_session
-from sparkrules.errors import InputError
+from sparkrules.core.errors import InputError
+from sparkrules.io.local_files import read_text
+from sparkrules.io.paths import format_of, is_url
+from sparkrules.io.reading.request import Needs
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-    from sparkrules.model.rule_model import RuleModel
-    from sparkrules.tables.types import ColumnType, Value
+    from sparkrules.api.rule_model import RuleModel
+    from sparkrules.core.types import ColumnType, Value
 
 MODEL_HELP = "A saved model's folder, or a text file of rules."
 
@@ -29,7 +29,7 @@ def session_for_models(cluster: Cluster, *paths: str) -> AbstractContextManager[
 
 def open_model(path: str, spark: SparkSession | None, schema: Any = None) -> RuleModel:
     """`schema` checks and types rules that are written as text."""
-    from sparkrules.model.rule_model import RuleModel
+    from sparkrules.api.rule_model import RuleModel
 
     if not Path(path).is_file() or format_of(path) == "parquet":
         return RuleModel.load(path, spark)
@@ -50,8 +50,8 @@ def needs_of(*models: RuleModel | None) -> Needs:
         tested = {name: "double" if known == "float" else known for name, known in model.columns.items()}
         types = {model.label: model.label_type} | tested | types
         categories[model.label].update(label for label in model.classes if isinstance(label, str))
-        for test in (test for rule in model.rules for test in rule.conditions):
-            categories[test.column].update(value for value in test.values if isinstance(value, str))
+        for condition in (condition for rule in model.rules for condition in rule.conditions):
+            categories[condition.column].update(value for value in condition.values if isinstance(value, str))
     return Needs(
         required=tuple(dict.fromkeys(name for model in present for name in model.columns)),
         optional=tuple(dict.fromkeys(model.label for model in present)),
@@ -63,7 +63,7 @@ def needs_of(*models: RuleModel | None) -> Needs:
 
 def class_value(text: str, label_type: ColumnType, option: str) -> Value:
     """A class as the user typed it, in the label's own type."""
-    from sparkrules.model.values import from_plain_text
+    from sparkrules.core.values import from_plain_text
 
     try:
         return from_plain_text(text.lower() if label_type == "boolean" else text, label_type)

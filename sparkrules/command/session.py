@@ -17,10 +17,11 @@ from pathlib import Path
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING
 
-from sparkrules.command.reading.request import Source
-from sparkrules.errors import InputError
-from sparkrules.resources import usable_cores, usable_memory
-from sparkrules.tables.quiet import without_pandas_warning
+from sparkrules.core.errors import InputError
+from sparkrules.core.resources import usable_cores, usable_memory
+from sparkrules.frames.spark.mapping import without_pandas_warning
+from sparkrules.io.reading.request import Source
+from sparkrules.io.settings import changed_settings, set_for_this_command
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -30,7 +31,6 @@ _INSTALL_JAVA = "Install Java 17, as with `apt install openjdk-17-jre-headless` 
 # PySpark prints these loggers' copy of a failure, Java stack included, before it raises.
 _FAILURE_LOGGERS = ("DataFrameQueryContextLogger", "SQLQueryContextLogger")
 
-_changed_settings = ExitStack()
 
 # On a small input, compiling code to make it fast takes longer than running it slowly.
 _SMALL_BYTES = 1 << 20
@@ -75,24 +75,13 @@ def spark_session(
             with _own_interrupt_handler():
                 spark = _start(cluster, source, writes_table)
             stack.callback(_stop, spark)
-            stack.callback(_changed_settings.pop_all)
+            stack.callback(changed_settings.pop_all)
         else:
-            stack.callback(_changed_settings.close)
+            stack.callback(changed_settings.close)
             set_for_this_command(spark, cluster.spark_conf)
         if source.encoding and spark.conf.isModifiable("spark.sql.legacy.javaCharsets"):
             set_for_this_command(spark, {"spark.sql.legacy.javaCharsets": "true"})
         yield spark
-
-
-def set_for_this_command(spark: SparkSession, settings: Mapping[str, str]) -> None:
-    """A session that outlives the command gets its own settings back."""
-    for key, value in settings.items():
-        before = spark.conf.get(key, None)
-        spark.conf.set(key, value)
-        if before is None:
-            _changed_settings.callback(spark.conf.unset, key)
-        else:
-            _changed_settings.callback(spark.conf.set, key, before)
 
 
 @contextmanager

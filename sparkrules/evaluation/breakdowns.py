@@ -1,4 +1,4 @@
-"""The tally as the tables of an evaluation: by class, by rule, and by pair of rules."""
+"""The totals as the tables of an evaluation: by class, by rule, and by pair of rules."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparkrules.evaluation.tally.totals import Tally
-from sparkrules.measures import MEASURES, Coverage
-from sparkrules.model.rule_model import RuleModel
-from sparkrules.model.summaries import conditions_in_words
+from sparkrules.core.measures import MEASURES, Coverage
+from sparkrules.evaluation.totals import Totals
+from sparkrules.formats.summaries import conditions_in_words
+from sparkrules.models.model import Model
 
 
-def confusion_table(counts: Tally) -> pd.DataFrame:
+def confusion_table(counts: Totals) -> pd.DataFrame:
     actual, predicted = (pd.Index(counts.classes, name=name) for name in ("actual", "predicted"))
     return pd.DataFrame(counts.confusion(), actual, predicted) if counts.labelled else pd.DataFrame()
 
 
-def class_table(counts: Tally) -> pd.DataFrame:
+def class_table(counts: Totals) -> pd.DataFrame:
     table = pd.DataFrame({"label": counts.classes})
     for suffix, amount in counts.amounts.items():
         confusion = counts.confusion(amount)
@@ -31,7 +31,7 @@ def class_table(counts: Tally) -> pd.DataFrame:
     return table
 
 
-def rule_table(model: RuleModel, counts: Tally) -> pd.DataFrame:
+def rule_table(model: Model, counts: Totals) -> pd.DataFrame:
     rules, own, decided = model.rules_and_default, np.array(model.rule_classes), counts.decided()
     table = decided.sum(axis=0)
     columns: dict[str, Any] = {
@@ -54,22 +54,22 @@ def rule_table(model: RuleModel, counts: Tally) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _against_default(model: RuleModel, counts: Tally) -> list[np.ndarray]:
+def _against_default(model: Model, counts: Totals) -> list[np.ndarray]:
     """By deciding rule, the rows it puts right that the default would not, and those it puts wrong.
 
     By the class that rows were given, which in a vote by counts need not be their deciding rule's.
     """
-    cells = counts.each_row
-    is_right, is_default = cells["label"] == cells["predicted"], cells["label"] == model.rule_classes[-1]
+    groups = counts.each_row
+    is_right, is_default = groups["label"] == groups["predicted"], groups["label"] == model.rule_classes[-1]
     return [
-        np.bincount(cells["decider"], chosen * cells["weight"], minlength=len(model.rule_classes))
+        np.bincount(groups["decider"], chosen * groups["weight"], minlength=len(model.rule_classes))
         for chosen in (is_right & ~is_default, is_default & ~is_right)
     ]
 
 
-def overlap_table(model: RuleModel, counts: Tally) -> pd.DataFrame:
-    cells = counts.each_match
-    pairs = cells[cells["rule"] != cells["decider"]].groupby(["rule", "decider"])["weight"].sum()
+def overlap_table(model: Model, counts: Totals) -> pd.DataFrame:
+    groups = counts.each_match
+    pairs = groups[groups["rule"] != groups["decider"]].groupby(["rule", "decider"])["weight"].sum()
     rules = model.rules_and_default
     rows = [
         (rules[met].id, rules[decider].id, amount, rules[met].label != rules[decider].label)
@@ -79,5 +79,5 @@ def overlap_table(model: RuleModel, counts: Tally) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rule", "decided_by", "rows", "conflicting"])
 
 
-def _if_labelled(counts: Tally, numbers: np.ndarray) -> Any:
+def _if_labelled(counts: Totals, numbers: np.ndarray) -> Any:
     return numbers if counts.labelled else np.nan

@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from sparkrules.errors import InputError
-from sparkrules.evaluation.tally.totals import Tally
-from sparkrules.model.ids import content
-from sparkrules.model.rule_model import RuleModel
-from sparkrules.model.rules import Rule
-from sparkrules.model.text.printing import weighted_statement
-from sparkrules.model.values import kind, plain_text
+from sparkrules.core.errors import InputError
+from sparkrules.core.rules import Rule
+from sparkrules.core.values import kind, plain_text
+from sparkrules.evaluation.totals import Totals
+from sparkrules.formats.text.printing import weighted_statement
+from sparkrules.models.ids import content
+from sparkrules.models.model import Model
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Comparison:
         return self._ids("changed")
 
 
-def require_baseline(model: RuleModel, baseline: Any) -> None:
-    if not isinstance(baseline, RuleModel):
+def require_baseline(model: Model, baseline: Any) -> None:
+    if not isinstance(baseline, Model):
         raise InputError(f"A baseline is a RuleModel, not {type(baseline).__name__}. Load it first.")
     if baseline.label != model.label or kind(baseline.label_type) != kind(model.label_type):
         raise InputError(
@@ -55,9 +55,9 @@ def require_baseline(model: RuleModel, baseline: Any) -> None:
         )
 
 
-def compare(model: RuleModel, baseline: RuleModel, counts: Tally) -> Comparison:
-    cells = counts.each_row
-    differing = cells[cells["predicted"] != cells["baseline"]]
+def compare(model: Model, baseline: Model, counts: Totals) -> Comparison:
+    groups = counts.each_row
+    differing = groups[groups["predicted"] != groups["baseline"]]
     classes = pd.DataFrame({"label": counts.classes})
     for name, side in (("gained", "predicted"), ("lost", "baseline")):
         subsets = {name: differing}
@@ -72,7 +72,7 @@ def compare(model: RuleModel, baseline: RuleModel, counts: Tally) -> Comparison:
     return Comparison(counts.accuracy(of="baseline"), changed_rows, _rule_changes(model, baseline), classes)
 
 
-def _rule_changes(model: RuleModel, baseline: RuleModel) -> pd.DataFrame:
+def _rule_changes(model: Model, baseline: Model) -> pd.DataFrame:
     partners = _partners(model, baseline)
     places = {rule.id: place for place, rule in enumerate(baseline.rules_and_default)}
     in_order = _longest_rising([places[rule.id] for rule in partners.values()])
@@ -85,7 +85,7 @@ def _rule_changes(model: RuleModel, baseline: RuleModel) -> pd.DataFrame:
             rows.append(
                 (rule.id, "changed", weighted_statement(baseline, old), weighted_statement(model, rule))
             )
-        elif model.conflicts == "first" and places[old.id] not in in_order:
+        elif model.combiner.is_ordered and places[old.id] not in in_order:
             rows.append(
                 (rule.id, "moved", weighted_statement(baseline, old), weighted_statement(model, rule))
             )
@@ -99,10 +99,12 @@ def _rule_changes(model: RuleModel, baseline: RuleModel) -> pd.DataFrame:
 
 
 def _shape(rule: Rule) -> str:
-    return ascii((sorted((test.column, test.op) for test in rule.conditions), plain_text(rule.label)))
+    return ascii(
+        (sorted((condition.column, condition.op) for condition in rule.conditions), plain_text(rule.label))
+    )
 
 
-def _partners(model: RuleModel, baseline: RuleModel) -> dict[str, Rule]:
+def _partners(model: Model, baseline: Model) -> dict[str, Rule]:
     """Each rule's earlier self: by id, else by content, else by differing in values alone.
 
     The last finds a rule whose threshold moved in retraining, which gave it a new id. Rules that are

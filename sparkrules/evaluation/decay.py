@@ -13,8 +13,8 @@ from typing import Any
 
 import pandas as pd
 
-from sparkrules.evaluation.tally.totals import Tally
-from sparkrules.model.rule_model import RuleModel
+from sparkrules.evaluation.totals import Totals
+from sparkrules.models.model import Model
 
 STEADY, NOT_COMPARED = "steady", "not compared"
 ALARMS = DECAYED, STOPPED = "decayed", "stopped firing"
@@ -61,7 +61,7 @@ class Share:
 _UNKNOWN = Share(math.nan, 0)
 
 
-def why_not_comparable(model: RuleModel, weight: str | None) -> str | None:
+def why_not_comparable(model: Model, weight: str | None) -> str | None:
     if not model.is_counted:
         return "the model has no counts (recount it on its training rows)"
     if (model.weight is None) != (weight is None):
@@ -70,7 +70,7 @@ def why_not_comparable(model: RuleModel, weight: str | None) -> str | None:
     return None
 
 
-def watch(model: RuleModel, counts: Tally, weight: str | None) -> pd.DataFrame:
+def watch(model: Model, counts: Totals, weight: str | None) -> pd.DataFrame:
     """A row per rule and one for the default."""
     comparable = why_not_comparable(model, weight) is None
     # A reordered model knows only what its rules cover, so then both sides are judged by that.
@@ -92,7 +92,7 @@ def watch(model: RuleModel, counts: Tally, weight: str | None) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def _at_training(model: RuleModel, index: int, by_decided: bool) -> tuple[Share, Share]:
+def _at_training(model: Model, index: int, by_decided: bool) -> tuple[Share, Share]:
     rule, total = model.rules_and_default[index], sum(model.table_counts or ())
     judged = rule.decided if by_decided else rule.covered
     if not (total and judged and rule.covered):

@@ -1,4 +1,4 @@
-"""What `model.evaluate` returns, worked out from the tally."""
+"""What `model.evaluate` returns, worked out from the totals."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ from typing import Any
 
 import pandas as pd
 
-from sparkrules.errors import suggestion
-from sparkrules.evaluation import breakdowns, decay, formats, gate
+from sparkrules.core.errors import suggestion
+from sparkrules.core.spelling import value_text
+from sparkrules.core.types import Value
+from sparkrules.evaluation import breakdowns, decay, gate, printing
 from sparkrules.evaluation.comparison import Comparison, compare, require_baseline
-from sparkrules.evaluation.tally.cells import AGREEING_RULES, CONFLICTING_RULES, NO_RULE
-from sparkrules.evaluation.tally.totals import Tally, tally
-from sparkrules.model.rule_model import RuleModel
-from sparkrules.model.text.words import value_text
-from sparkrules.tables.frames import column_names
-from sparkrules.tables.types import Value
+from sparkrules.evaluation.counting import AGREEING_RULES, CONFLICTING_RULES, NO_RULE
+from sparkrules.evaluation.totals import Totals, count_totals
+from sparkrules.frames import open_frame
+from sparkrules.models.model import Model
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation:
     """Counts are sums of weights where `weight` is given. A share of nothing is NaN, and null in JSON."""
 
-    model: RuleModel
+    model: Model
     weight: str | None
     value: str | None
     rows: int
@@ -74,13 +74,13 @@ class Evaluation:
         return gate.failures(self, floors, target, max_decayed)
 
     def __repr__(self) -> str:
-        return formats.evaluation_text(self)
+        return printing.evaluation_text(self)
 
     def _repr_html_(self) -> str:
-        return formats.notebook_html(self)
+        return printing.notebook_html(self)
 
     def to_json(self) -> str:
-        return formats.evaluation_json(self)
+        return printing.evaluation_json(self)
 
     def to_html(self) -> str:
         """One self-contained page, with no script and nothing fetched."""
@@ -90,17 +90,17 @@ class Evaluation:
 
 
 def evaluate(
-    model: RuleModel, frame: Any, weight: str | None, value: str | None, baseline: RuleModel | None
+    model: Model, frame: Any, weight: str | None, value: str | None, baseline: Model | None
 ) -> Evaluation:
     if baseline is not None:
         require_baseline(model, baseline)
-    counts = tally(model, frame, weight, value, baseline)
-    cells = counts.each_row
+    counts = count_totals(model, frame, weight, value, baseline)
+    groups = counts.each_row
     return Evaluation(
         model=model,
         weight=weight,
         value=value,
-        rows=int(cells["rows"].sum()),
+        rows=int(groups["rows"].sum()),
         total=counts.confusion().sum().item(),
         accuracy=counts.accuracy(),
         labels=counts.classes,
@@ -108,16 +108,16 @@ def evaluate(
         classes=breakdowns.class_table(counts),
         rules=pd.concat([breakdowns.rule_table(model, counts), decay.watch(model, counts, weight)], axis=1),
         overlap=breakdowns.overlap_table(model, counts),
-        uncovered=cells["weight"][cells["met"] == NO_RULE].sum().item(),
-        several=cells["weight"][cells["met"] >= AGREEING_RULES].sum().item(),
-        conflicting=cells["weight"][cells["met"] == CONFLICTING_RULES].sum().item(),
+        uncovered=groups["weight"][groups["met"] == NO_RULE].sum().item(),
+        several=groups["weight"][groups["met"] >= AGREEING_RULES].sum().item(),
+        conflicting=groups["weight"][groups["met"] == CONFLICTING_RULES].sum().item(),
         baseline=None if baseline is None else compare(model, baseline, counts),
-        notes=_notes(model, counts, weight, column_names(frame), baseline),
+        notes=_notes(model, counts, weight, open_frame(frame).names, baseline),
     )
 
 
 def _notes(
-    model: RuleModel, counts: Tally, weight: str | None, columns: list[str], baseline: RuleModel | None
+    model: Model, counts: Totals, weight: str | None, columns: list[str], baseline: Model | None
 ) -> tuple[str, ...]:
     notes = []
     if not counts.labelled:
@@ -130,7 +130,7 @@ def _notes(
         value_text(label) for at, label in enumerate(counts.classes) if at >= len(model.classes) and seen[at]
     ]
     if unknown:
-        notes.append(f"The rows have classes that the model does not know: {formats.first_few(unknown)}.")
+        notes.append(f"The rows have classes that the model does not know: {printing.first_few(unknown)}.")
     if cause := decay.why_not_comparable(model, weight):
         notes.append(f"Rules are not compared with training, because {cause}.")
     if baseline is not None and baseline.conflicts != model.conflicts:

@@ -6,11 +6,11 @@ import math
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
-from sparkrules.errors import InputError, suggestion
+from sparkrules.core.errors import InputError, suggestion
+from sparkrules.core.spelling import value_text
+from sparkrules.core.values import plain_text
 from sparkrules.evaluation.decay import why_not_comparable
-from sparkrules.evaluation.formats import first_few
-from sparkrules.model.text.words import value_text
-from sparkrules.model.values import plain_text
+from sparkrules.evaluation.printing import first_few
 
 if TYPE_CHECKING:
     from sparkrules.evaluation.evaluation import Evaluation

@@ -7,28 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from sparkrules.errors import InputError
-from sparkrules.evaluation.tally.totals import Tally, tally
-from sparkrules.model.conflicts import Ballot
-from sparkrules.model.editing import weighted_by_name
-from sparkrules.model.rule_model import RuleModel
-from sparkrules.model.rules import ClassCounts
-from sparkrules.model.values import rounded
-from sparkrules.tables.frames import require_columns
+from sparkrules.core.errors import InputError
+from sparkrules.core.rules import ClassCounts
+from sparkrules.core.values import rounded
+from sparkrules.evaluation.totals import Totals, count_totals
+from sparkrules.frames import open_frame
+from sparkrules.models.editing import weighted_by_name
+from sparkrules.models.model import AnyModel
 
 
-def recount(model: RuleModel, frame: Any, weight: str | None) -> RuleModel:
-    require_columns(frame, [model.label], "label column")
-    counted = _with_counts(model, tally(model, frame, weight), weight)
+def recount(model: AnyModel, frame: Any, weight: str | None) -> AnyModel:
+    open_frame(frame).require([model.label], "label column")
+    counted = _with_counts(model, count_totals(model, frame, weight), weight)
     if model.vote_measure is not None:
         counted = weighted_by_name(counted, model.vote_measure)
-    if model.conflicts == "first" or np.array_equal(Ballot.of(model).votes, Ballot.of(counted).votes):
+    if np.array_equal(model.combiner.votes, counted.combiner.votes):
         return counted
     # The new counts changed the votes, and with them the rows that each rule decides.
-    return _with_counts(counted, tally(counted, frame, weight), weight)
+    return _with_counts(counted, count_totals(counted, frame, weight), weight)
 
 
-def _with_counts(model: RuleModel, counts: Tally, weight: str | None) -> RuleModel:
+def _with_counts(model: AnyModel, counts: Totals, weight: str | None) -> AnyModel:
     if not counts.labelled:
         raise InputError(f"The label column {model.label!r} has no values to count.")
     *covered, _ = _tuples(counts.covered())

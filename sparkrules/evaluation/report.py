@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from sparkrules.core.spelling import value_text, visible
+from sparkrules.core.types import Value
+from sparkrules.core.values import plain_text
 from sparkrules.evaluation import decay
-from sparkrules.evaluation.formats import MAX_SHOWN_CLASSES, amount, percent
-from sparkrules.model.summaries import CONFLICTS_IN_WORDS
-from sparkrules.model.text.words import value_text, visible
-from sparkrules.model.values import plain_text
-from sparkrules.tables.types import Value
+from sparkrules.evaluation.printing import MAX_SHOWN_CLASSES, amount, percent
 
 if TYPE_CHECKING:
     from sparkrules.evaluation.evaluation import Evaluation
@@ -86,7 +85,7 @@ def report_html(result: Evaluation) -> str:
         model=model,
         labelled=result.accuracy is not None,
         compared=decay.why_not_comparable(model, result.weight) is None,
-        conflicts=CONFLICTS_IN_WORDS[model.conflicts],
+        conflicts=model.combiner.description,
         rules=list(zip(model.rules_and_default, result.rules.to_dict("records"), strict=True)),
         numbers={rule.id: number for number, rule in enumerate(model.rules, start=1)},
         covered=dict(zip(result.rules["id"], result.rules["covered"], strict=True)),

@@ -1,4 +1,1 @@
-"""Driver loops that turn counts into rules.
-
-Each algorithm has a folder. What they share is in `rules` and `lists`, and `base` wraps them all.
-"""
+"""The algorithms alone. Each `learn` turns counts into a `RuleList`, and sees no DataFrame."""

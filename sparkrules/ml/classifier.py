@@ -18,14 +18,15 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 import sparkrules
-from sparkrules.errors import InputError, suggestion
+from sparkrules.api.rule_model import RuleModel
+from sparkrules.core.errors import InputError, suggestion
+from sparkrules.core.types import Value, is_number
+from sparkrules.frames import open_frame
+from sparkrules.frames.spark.schema import spark_column
 from sparkrules.ml.inputs import Slot, indexed_values, is_vector, pipeline_leftovers, vector_slots, with_slots
 from sparkrules.ml.params import RuleParams
-from sparkrules.model.rule_model import RuleModel
-from sparkrules.model.scoring.outputs import require_free
 from sparkrules.options import LEARNERS
-from sparkrules.tables.frames import require_columns, spark_column
-from sparkrules.tables.types import Value, is_number
+from sparkrules.scoring import require_free
 
 _MAX_CLASS_INDEX = 1000
 
@@ -42,7 +43,7 @@ class RuleClassifier(Estimator["RuleClassificationModel"], RuleParams, DefaultPa
 
     def _fit(self, dataset: DataFrame) -> RuleClassificationModel:
         learner, label, vector = self._learner(), self.getLabelCol(), self.getFeaturesCol()
-        require_columns(dataset, [label], "label column")
+        open_frame(dataset).require([label], "label column")
         rows, slots, options = dataset, [], self._learner_options()
         if "features" not in options:
             if self.isSet("featuresCol") or is_vector(dataset, vector):
@@ -52,10 +53,9 @@ class RuleClassifier(Estimator["RuleClassificationModel"], RuleParams, DefaultPa
                 )
             else:
                 options["exclude"] = [*options.get("exclude", ()), *pipeline_leftovers(dataset, label)]
-        model = RuleClassificationModel(
-            learner(**options).fit(rows), slots, len(indexed_values(dataset, label))
-        )
-        return self._copyValues(model._resetUid(self.uid))
+        rules, classes = learner(**options).fit(rows), len(indexed_values(dataset, label))
+        given = {param.name: self.getOrDefault(param) for param in self.params if self.isSet(param)}
+        return RuleClassificationModel(rules, slots, classes, self.uid).setParams(**given)
 
     def _learner(self) -> Any:
         algorithm = self._given("algorithm")
@@ -65,8 +65,12 @@ class RuleClassifier(Estimator["RuleClassificationModel"], RuleParams, DefaultPa
 
 
 class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
-    def __init__(self, rule_model: RuleModel, slots: list[Slot] | None = None, class_count: int = 0) -> None:
+    def __init__(
+        self, rule_model: RuleModel, slots: list[Slot] | None = None, class_count: int = 0, uid: str = ""
+    ) -> None:
         """Also makes a stage of rules that were loaded or written by hand."""
+        if uid:
+            self.uid = uid
         super().__init__()
         self.rule_model = rule_model
         self._slots, self._class_count = slots or [], class_count
@@ -104,7 +108,7 @@ class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
             rows = with_slots(rows, self.getFeaturesCol(), self._slots, [packed])
         scored = self.rule_model.transform(rows, prefix=self.uid, all_classes=True)
         outputs = self._outputs(*map(spark_column, scored.columns[len(rows.columns) :]))
-        require_free(list(outputs), dataset)
+        require_free(outputs, open_frame(dataset))
         return scored.select(f"{packed}.*", *(column.alias(name) for name, column in outputs.items()))
 
     def _outputs(
@@ -122,11 +126,13 @@ class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
 
 
 class _Writer(DefaultParamsWriter):
-    def _handleOverwrite(self, path: str) -> None:
-        """Empties the folder as Spark ML does, but with no JVM call, which Connect refuses."""
-        no_rows = self.sparkSession.range(0).selectExpr("'' AS value", "id")
-        writer = no_rows.write.mode("overwrite").option("partitionOverwriteMode", "static")
-        writer.partitionBy("id").text(path)  # With no partition to write, no file is left.
+    def save(self, path: str) -> None:
+        """To overwrite, empties the folder as Spark ML does, but with no JVM call, which Connect refuses."""
+        if self.shouldOverwrite:
+            no_rows = self.sparkSession.range(0).selectExpr("'' AS value", "id")
+            writer = no_rows.write.mode("overwrite").option("partitionOverwriteMode", "static")
+            writer.partitionBy("id").text(path)  # With no partition to write, no file is left.
+        self.saveImpl(path)
 
 
 class _ModelWriter(_Writer):
@@ -144,7 +150,7 @@ class _ModelReader(MLReader[RuleClassificationModel]):
         metadata = DefaultParamsReader.loadMetadata(path, _context(self))
         rules = RuleModel.load(f"{path}/rules", self.sparkSession)
         slots = [Slot(*slot) for slot in metadata["slots"]]
-        model = RuleClassificationModel(rules, slots, metadata["classCount"])._resetUid(metadata["uid"])
+        model = RuleClassificationModel(rules, slots, metadata["classCount"], metadata["uid"])
         DefaultParamsReader.getAndSetParams(model, metadata)
         return model
 

@@ -12,8 +12,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, NumericType, StringType
 
-from sparkrules.errors import InputError
-from sparkrules.tables.frames import require_columns, spark_column
+from sparkrules.core.errors import InputError
+from sparkrules.frames import open_frame
+from sparkrules.frames.spark.schema import spark_column
 
 _FOLD_COLUMN = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]+_rand")
 
@@ -52,7 +53,7 @@ def vector_slots(frame: DataFrame, name: str) -> list[Slot]:
 def with_slots(frame: DataFrame, name: str, slots: Sequence[Slot], kept: Sequence[str | None]) -> DataFrame:
     """The `kept` columns, then a column for each slot of the vector that does not share a name with one."""
     names = list(dict.fromkeys(filter(None, kept)))
-    require_columns(frame, names)
+    open_frame(frame).require(names)
     _require_vector(frame, name)
     wrong_size = F.raise_error(f"The vectors in {name!r} must all have {len(slots)} values.")
     values = F.when(F.size(_array(name)) != len(slots), wrong_size).otherwise(_array(name))
@@ -83,7 +84,7 @@ def pipeline_leftovers(frame: DataFrame, label: str) -> list[str]:
 
 
 def _require_vector(frame: DataFrame, name: str) -> None:
-    require_columns(frame, [name], "feature vector")
+    open_frame(frame).require([name], "feature vector")
     if not is_vector(frame, name):
         raise InputError(f"The featuresCol {name!r} must be a Vector. Plain columns go in inputCols.")
 

@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
-from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param import Param
 from pyspark.ml.param.shared import (
     HasFeaturesCol,
     HasInputCols,
@@ -18,9 +18,10 @@ from pyspark.ml.param.shared import (
     HasRawPredictionCol,
     HasWeightCol,
 )
+from pyspark.ml.util import Identifiable
 
-from sparkrules.errors import InputError, suggestion
-from sparkrules.model.rule_model import RuleModel
+from sparkrules.api.rule_model import RuleModel
+from sparkrules.core.errors import InputError, suggestion
 from sparkrules.options import ALGORITHMS
 
 Stage = TypeVar("Stage", bound="RuleParams")
@@ -33,8 +34,19 @@ _OPTIONS = {
 }
 
 
-def _param(name: str, doc: str, converter: Any = TypeConverters.toString) -> Param[Any]:
-    return Param(Params._dummy(), name, doc, converter)
+_DEFAULTS = {"algorithm": "compact", "ruleCol": "rule"}
+_HELP = {
+    "algorithm": f"The learner: {', '.join(ALGORITHMS)}. Default: compact.",
+    "ruleCol": "The column for the deciding rule's id. Default: rule.",
+    **{name: option.metadata["help"] for name, option in _OPTIONS.items()},
+}
+
+
+class _KeptUid(Identifiable):
+    def __init__(self) -> None:
+        """A model takes its estimator's uid first, so that the estimator's params also address it."""
+        if "uid" not in vars(self):
+            super().__init__()
 
 
 class RuleParams(
@@ -45,13 +57,13 @@ class RuleParams(
     HasPredictionCol,
     HasProbabilityCol,
     HasRawPredictionCol,
+    _KeptUid,
 ):
-    algorithm = _param("algorithm", f"The learner: {', '.join(ALGORITHMS)}.")
-    ruleCol = _param("ruleCol", "The column for the deciding rule's id.")
-
     def __init__(self) -> None:
         super().__init__()
-        self._setDefault(algorithm="compact", ruleCol="rule")
+        for name, text in _HELP.items():
+            setattr(self, name, Param(self, name, text, _storable))
+        self.setParams(**_DEFAULTS)
 
     def setParams(self: Stage, **params: Any) -> Stage:
         known = [param.name for param in self.params]
@@ -62,11 +74,11 @@ class RuleParams(
             if value is None:
                 self.clear(self.getParam(name))
             else:
-                self._set(**{name: value})
+                self.set(self.getParam(name), value)
         return self
 
     def _given(self, name: str) -> Any:
-        return self.getOrDefault(name) if self.isDefined(name) else None
+        return self.getOrDefault(name) if self.isDefined(name) else _DEFAULTS.get(name)
 
     def _learner_options(self) -> dict[str, Any]:
         """The options that are set, under the learners' names. Undoes `_storable`."""
@@ -99,7 +111,5 @@ def _add_accessors(name: str) -> None:
     setattr(RuleParams, f"set{title}", lambda stage, value: stage.setParams(**{name: value}))
 
 
-for _name, _option in _OPTIONS.items():
-    setattr(RuleParams, _name, _param(_name, _option.metadata["help"], _storable))
 for _declared in RuleParams().params:
     _add_accessors(_declared.name)

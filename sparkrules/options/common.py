@@ -10,8 +10,8 @@ from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
-from sparkrules.errors import InputError, suggestion
-from sparkrules.model.rules import OPS
+from sparkrules.core.errors import InputError, suggestion
+from sparkrules.core.names import CONFLICTS, OPS
 
 
 def option(default: Any, help: str) -> Any:
@@ -63,9 +63,23 @@ class Options:
         self.check_number("collect_limit_mb", low=0)
 
     @property
+    def grouped_by(self) -> str | None:
+        """The column whose rows count together as one, for a learner that has groups."""
+        return None
+
+    @property
+    def combined_by(self) -> str:
+        """The learned model's `conflicts`."""
+        return CONFLICTS[0]
+
+    @property
+    def is_vote(self) -> bool:
+        return self.combined_by != CONFLICTS[0]
+
+    @property
     def roles(self) -> dict[str, str | None]:
         """The columns that rules may not test because they serve the fit, by option."""
-        return {"label": self.label, "weight": self.weight}
+        return {"label": self.label, "weight": self.weight, "group": self.grouped_by}
 
     def read_names(self, *options: str) -> None:
         """Names as text: pandas also names columns by number."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from sparkrules.errors import InputError
+from sparkrules.core.errors import InputError
 from sparkrules.options.common import Options, option
 
 if TYPE_CHECKING:
-    from sparkrules.model.rule_model import RuleModel
+    from sparkrules.models.model import Model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class CompactOptions(Options):
         None, "How much each class matters to the search: 'balanced', or a weight per class."
     )
     group: str | None = option(None, "A column, such as a card, whose rows are one piece of evidence.")
-    start_from: RuleModel | None = option(None, "A model whose rules are kept, and added to.")
+    start_from: Model | None = option(None, "A model whose rules are kept, and added to.")
     sample_rows: int | None = option(None, "The distinct rows that propose rules. Default: up to 100,000.")
 
     def __post_init__(self) -> None:
@@ -43,5 +43,5 @@ class CompactOptions(Options):
             raise InputError("The option start_from takes a model, from RuleModel.load or RuleModel.parse.")
 
     @property
-    def roles(self) -> dict[str, str | None]:
-        return super().roles | {"group": self.group}
+    def grouped_by(self) -> str | None:
+        return self.group

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparkrules.errors import InputError
-from sparkrules.measures import MEASURES, Measure
-from sparkrules.model.rules import CONFLICTS
+from sparkrules.core.errors import InputError
+from sparkrules.core.measures import MEASURES, Measure
+from sparkrules.core.names import CONFLICTS
 from sparkrules.options.common import Options, option
 
 SEARCHES = ("top-down", "bottom-up", "exhaustive")
@@ -82,6 +82,20 @@ class CoveringOptions(SearchOptions):
             self.check_choice("order", ("class", *MEASURES), self.order)
         self.check_choice("conflicts", CONFLICTS, self.conflicts)
 
+    @property
+    def combined_by(self) -> str:
+        return self.conflicts
+
+    @property
+    def ratio(self) -> float:
+        return 0.0 if self.acceptance == "strict" else self.max_ratio
+
+    @property
+    def removes_only_positives(self) -> bool:
+        if self.remove is None:
+            return self.is_vote or self.search == "exhaustive"
+        return self.remove == "positives"
+
 
 @dataclass(frozen=True, kw_only=True)
 class CN2Options(SearchOptions):
@@ -95,6 +109,10 @@ class CN2Options(SearchOptions):
         super().__post_init__()
         _check_flags(self, "ordered")
         self.check_number("significance", low=1e-100, high=1)
+
+    @property
+    def combined_by(self) -> str:
+        return super().combined_by if self.ordered else "counts"
 
 
 @dataclass(frozen=True, kw_only=True)

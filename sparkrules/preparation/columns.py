@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
-from sparkrules.errors import InputError
+from sparkrules.core.errors import InputError
+from sparkrules.core.types import is_number, is_supported
+from sparkrules.frames.protocol import Frame
 from sparkrules.options import Options
-from sparkrules.tables.frames import column_names, require_columns
-from sparkrules.tables.types import ColumnType, is_number, is_supported
 
 MAX_COLUMNS = 10_000
 
 
 @dataclass(frozen=True)
-class Columns:
+class FitColumns:
     features: tuple[str, ...]
     label: str
     weight: str | None
@@ -26,7 +25,13 @@ class Columns:
         roles = (self.label, self.weight, self.group)
         return (*self.features, *dict.fromkeys(name for name in roles if name is not None))
 
-    def check_types(self, types: Mapping[str, ColumnType]) -> None:
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """Plain names to travel under, since `mapInArrow` fails on a dot."""
+        return {name: f"c{position}" for position, name in enumerate(self.all)}
+
+    def check_types(self, frame: Frame) -> None:
+        types = {name: frame.type_of(name) for name in self.all}
         for name in self.all:
             if not is_supported(types[name]):
                 advice = (
@@ -39,17 +44,17 @@ class Columns:
             )
 
 
-def choose_columns(frame: Any, options: Options) -> Columns:
+def choose_columns(frame: Frame, options: Options) -> FitColumns:
     roles = options.roles
     for role, name in roles.items():
         if name is not None:
-            require_columns(frame, [name], f"{role} column")
+            frame.require([name], f"{role} column")
             if name in (options.features or ()) or (role != "label" and name == options.label):
                 raise InputError(f"Column {name!r} is the {role}, so it can have no other use.")
-    require_columns(frame, [*(options.features or ()), *options.categorical])
-    require_columns(frame, set(options.exclude) - set(column_names(frame)))
+    frame.require([*(options.features or ()), *options.categorical])
+    frame.require(set(options.exclude) - set(frame.names))
     left_out = {*options.exclude, *roles.values()}
-    listed = column_names(frame) if options.features is None else options.features
+    listed = frame.names if options.features is None else options.features
     features = tuple(name for name in listed if name not in left_out)
     if not features:
         raise InputError("No column is left for rules to test. Check features and exclude.")
@@ -57,5 +62,5 @@ def choose_columns(frame: Any, options: Options) -> Columns:
         raise InputError(
             f"{len(features):,} columns are over the limit of {MAX_COLUMNS:,}. Choose some with features."
         )
-    require_columns(frame, features)
-    return Columns(features, options.label, options.weight, roles.get("group"))
+    frame.require(features)
+    return FitColumns(features, options.label, options.weight, options.grouped_by)

@@ -6,8 +6,9 @@ import numpy as np
 
 from sparkrules.binning.binning import Binning
 from sparkrules.binning.ordered import OrderedBins
-from sparkrules.counting.block import Block
-from sparkrules.counting.memory_rows import MemoryRows
+from sparkrules.engine.block import Block
+from sparkrules.engine.rows import MemoryRows
+from sparkrules.engine.statistics.histograms import Histograms
 
 _FEWEST_ERRORS = 10
 _SHARE_OF_ERRORS_LEFT = 0.05
@@ -17,14 +18,14 @@ _MOST_COUNTS = 50_000_000
 def leak_notes(binning: Binning, sample: Block) -> list[str]:
     """Each column alone predicts its bins' commonest classes, and pays one error for each further branch."""
     offsets = binning.layout.offsets
-    rows = MemoryRows(binning.layout, Block.of(sample.codes, copies=sample.copies))
-    totals = np.bincount(sample.codes[:, -1], sample.copies)
+    rows = MemoryRows(binning.layout, Block.of(sample.codes, multiplicity=sample.multiplicity))
+    totals = np.bincount(sample.codes[:, -1], sample.multiplicity)
     errors_without = totals.sum() - totals.max()
     if errors_without < _FEWEST_ERRORS:
         return []
     # With too many classes to count apart, the commonest against the rest shows a leak as well.
-    histogram = rows.count_literals(
-        target=None if offsets[-1] * len(totals) < _MOST_COUNTS else int(totals.argmax())
+    histogram = rows.aggregate(
+        Histograms(target=None if offsets[-1] * len(totals) < _MOST_COUNTS else int(totals.argmax()))
     )[0]
     most = histogram.max(axis=1)
     errors = totals.sum() - np.add.reduceat(most, offsets[:-1])

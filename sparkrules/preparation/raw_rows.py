@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from sparkrules.binning.binning import Binning
-from sparkrules.binning.categories import positions_in, without_negative_zero
-from sparkrules.binning.ordered import as_numbers
-from sparkrules.counting.block import Block
-from sparkrules.errors import TABLE_CHANGED, InputError
-from sparkrules.preparation.columns import Columns
-from sparkrules.preparation.tally import Tally
+from sparkrules.core.errors import TABLE_CHANGED, InputError
+from sparkrules.engine.block import Block
+from sparkrules.frames.arrow.arrays import as_numbers, positions_in
+from sparkrules.preparation.class_sizes import ClassSizes
+from sparkrules.preparation.columns import FitColumns
+
+GROUP_SIZE = "group_size"
 
 
 @dataclass(frozen=True)
@@ -26,45 +27,36 @@ class RawRows:
     """Positions among the classes."""
     weights: np.ndarray | None = None
     group_sizes: np.ndarray | None = None
-    copies: np.ndarray | None = None
+    multiplicity: np.ndarray | None = None
 
     @staticmethod
-    def of(arrays: Mapping[str, pa.Array], columns: Columns, tally: Tally) -> RawRows:
-        labels = positions_in(arrays[columns.label], tally.classes)
-        if labels.max(initial=0) == len(tally.classes):
+    def of(arrays: Mapping[str, pa.Array], columns: FitColumns, class_sizes: ClassSizes) -> RawRows:
+        """`arrays` has the columns under their aliases."""
+        alias = columns.aliases
+        labels = positions_in(arrays[alias[columns.label]], class_sizes.classes)
+        if labels.max(initial=0) == len(class_sizes.classes):
             raise InputError(TABLE_CHANGED)
-        weights = None if columns.weight is None else as_numbers(arrays[columns.weight])[0].astype(float)
-        return RawRows({name: arrays[name] for name in columns.features}, labels, weights)
+        weights = (
+            None if columns.weight is None else as_numbers(arrays[alias[columns.weight]])[0].astype(float)
+        )
+        sizes = arrays[GROUP_SIZE].to_numpy() if GROUP_SIZE in arrays else None
+        return RawRows({name: arrays[alias[name]] for name in columns.features}, labels, weights, sizes)
 
     @property
     def is_whole(self) -> bool:
-        """Only a sample counts copies."""
-        return self.copies is None
+        """Only a sample counts duplicates."""
+        return self.multiplicity is None
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: np.ndarray) -> RawRows:
-        """Without the weights, which samples do not need."""
-        return RawRows({name: values.take(rows) for name, values in self.features.items()}, self.labels[rows])
-
-    def merged(self, copies: np.ndarray) -> RawRows:
-        """Each distinct row once. By value, since rows that differ may share a hash."""
-        keys = {
-            f"c{place}": without_negative_zero(values) for place, values in enumerate(self.features.values())
-        }
-        table = pa.table({**keys, "label": self.labels, "copies": copies.astype(np.int64)})
-        groups = table.group_by([*keys, "label"]).aggregate([("copies", "sum")])
-        features = {name: groups[key].combine_chunks() for name, key in zip(self.features, keys, strict=True)}
-        return RawRows(features, groups["label"].to_numpy(), copies=np.array(groups["copies_sum"]))
-
     def encode(self, binning: Binning, scale: float, threads: bool = False) -> Block:
-        extras = {} if self.copies is None else {"copies": self.copies}
+        extras = {} if self.multiplicity is None else {"multiplicity": self.multiplicity}
         if self.weights is not None or self.group_sizes is not None:
             scaled = np.full(len(self), scale) if self.weights is None else self.weights * scale
             extras["weights"] = _fixed_point(scaled)
             if self.group_sizes is not None:
-                extras["evidence"] = _fixed_point(scaled / self.group_sizes)
+                extras["effective_weights"] = _fixed_point(scaled / self.group_sizes)
         return Block.of(binning.encode(self.features, self.labels, threads), **extras)
 
 

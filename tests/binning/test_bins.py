@@ -7,8 +7,9 @@ import pytest
 from sparkrules import CompactRules, Ripper, count_literals
 from sparkrules.binning import categories
 from sparkrules.binning.thresholds import DECIMAL_STEPS, shortest_between
-from sparkrules.preparation.row_hash import row_hash_sql, row_hashes
-from sparkrules.tables.frames import arrow_columns, spark_types
+from sparkrules.frames import open_frame
+from sparkrules.frames.row_hash import row_hash_sql, row_hashes
+from sparkrules.frames.spark.schema import spark_types
 from tests.learners.tables import accuracy, orders, texts, to_spark
 
 
@@ -38,9 +39,9 @@ def test_a_threshold_is_the_shortest_number_in_its_gap(low, high, closed, strict
 def test_thresholds_keep_any_two_doubles_apart(seed):
     bits = np.random.default_rng(seed).integers(-(2**63), 2**63 - 1, 2_000).view(float)
     finite = bits[np.isfinite(bits)]
-    anchors = np.unique([*finite, *np.nextafter(finite, 0), 0.0, np.inf, -np.inf])
-    thresholds, _ = shortest_between(anchors[:-1], anchors[1:], DECIMAL_STEPS, strict=False)
-    assert ((anchors[:-1] <= thresholds) & (thresholds < anchors[1:])).all()
+    edges = np.unique([*finite, *np.nextafter(finite, 0), 0.0, np.inf, -np.inf])
+    thresholds, _ = shortest_between(edges[:-1], edges[1:], DECIMAL_STEPS, strict=False)
+    assert ((edges[:-1] <= thresholds) & (thresholds < edges[1:])).all()
 
 
 def test_a_decimal_that_only_rounds_to_a_threshold_is_counted_on_its_own_side():
@@ -82,5 +83,5 @@ def test_the_row_hash_is_sparks_to_the_bit(spark, tmp_path):
     table = to_spark(spark, frame, tmp_path)
     types = {f"`{name}`": kind for name, kind in spark_types(table).items()}
     expected = [row[0] for row in table.selectExpr(row_hash_sql(types, -5)).collect()]
-    columns = arrow_columns(frame, frame.columns).values()
+    columns = open_frame(frame).fetch().values()
     assert row_hashes(columns, len(frame), -5).tolist() == expected

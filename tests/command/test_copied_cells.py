@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from sparkrules.command.reading import csv_head
+from sparkrules.io.reading import csv_head
 
 COLUMNS = {
     "phone": ["+4915112345678", "+4915112345679", "4915112345680"],

@@ -7,9 +7,9 @@ from chispa import assert_df_equality
 
 from sparkrules import InputError
 from sparkrules.command.failures import describe
-from sparkrules.command.reading import csv_head
-from sparkrules.command.reading.request import Needs, Source
-from sparkrules.command.reading.tables import read
+from sparkrules.io.reading import csv_head
+from sparkrules.io.reading.request import Needs, Source
+from sparkrules.io.reading.tables import read
 
 CLEAN = 'code,fee,day,note,paid\n007,1250.5,2024-01-31,"a, ""b""\nc",true\n012,,2024-02-01,,false\n'
 SCHEMA = "code string, fee double, day date, note string, paid boolean"

@@ -4,8 +4,8 @@ import pytest
 from chispa import assert_df_equality
 
 from sparkrules import InputError
-from sparkrules.command.reading.request import Needs, Source
-from sparkrules.command.reading.tables import read
+from sparkrules.io.reading.request import Needs, Source
+from sparkrules.io.reading.tables import read
 
 LEARNING = Needs(uses_others=True)
 

@@ -7,7 +7,7 @@ import stat
 import pandas as pd
 import pytest
 
-from sparkrules.command.writing import destinations, staging
+from sparkrules.io.writing import destinations, staging
 
 PREDICT = "predict ~/orders.csv --model ~/rules.txt"
 EVALUATE = "evaluate ~/orders.csv --model ~/rules.txt"

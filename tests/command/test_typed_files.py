@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sparkrules import RuleModel
-from sparkrules.command.reading import typed_files
+from sparkrules.io.reading import typed_files
 
 PREDICT = "predict ~/t --model ~/rules.txt --output ~/out"
 

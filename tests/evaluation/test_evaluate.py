@@ -154,7 +154,7 @@ def test_the_size_of_a_batch_changes_nothing(seed, monkeypatch):
         return scores.to_dict(), model.evaluate(frame, "w", "n").to_json()
 
     in_one_batch = results()
-    monkeypatch.setattr("sparkrules.model.scoring.on_pandas._BATCH_ROWS", 37)
+    monkeypatch.setattr("sparkrules.frames.arrow.frame._BATCH_ROWS", 37)
     assert results() == in_one_batch
 
 

@@ -5,17 +5,18 @@ import pandas as pd
 import pytest
 
 from sparkrules import C45Rules
-from sparkrules.binning.anchors import Resolution
-from sparkrules.binning.literals import ABOVE, literal
+from sparkrules.binning.edges import Resolution
+from sparkrules.binning.literals import ABOVE, Literal
+from sparkrules.engine.statistics.coverage import RuleCounts
 from sparkrules.learners.c45rules import pool as pools
 from sparkrules.learners.c45rules.ranking import ranked
 from sparkrules.learners.c45rules.selection import cheapest_subset
 from sparkrules.learners.c45rules.simplification import pessimistic_error
 from sparkrules.learners.c45rules.tree import leaf_rules
-from sparkrules.learners.lists.description_length import exception_bits, rule_bits
-from sparkrules.learners.rules.found import Found
-from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import binned_table
+from sparkrules.search.description_length import exception_bits, rule_bits
+from sparkrules.search.rule_list import Found
+from sparkrules.search.trace import Trace
 
 
 def learn(df, **options):
@@ -51,7 +52,7 @@ def test_the_leaves_divide_the_rows_missing_values_included():
     df["e"] = df.e.astype(str).where(df.b > 0)
     with binned(df) as table:
         leaves = leaf_rules(table, Trace(table), 1, 2000)
-        covered, decided = table.rows.count_rules([leaf.rule for leaf in leaves])
+        covered, decided = table.rows.aggregate(RuleCounts([leaf.rule for leaf in leaves]))
     assert covered.sum() == len(df)
     assert not decided[-1].any()
     assert [(leaf.p, leaf.n) for leaf in leaves] == [(row.max(), row.min()) for row in covered]
@@ -94,7 +95,7 @@ def test_the_options_shorten_the_list():
 
 
 def flag_rules(labels):
-    return [Found((literal(column, ABOVE, (1,)),), label, 0, 0) for column, label in enumerate(labels)]
+    return [Found((Literal(column, ABOVE, (1,)),), label, 0, 0) for column, label in enumerate(labels)]
 
 
 @pytest.mark.parametrize("rules", [6, 12])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from sparkrules import CN2
-from sparkrules.learners.rules.significance import critical_value
+from sparkrules.search.significance import critical_value
 
 
 def learn(df, **options):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from sparkrules import CompactRules, InputError, RuleModel
-from sparkrules.counting.kernels import near_misses
+from sparkrules.engine.statistics import near_misses
 from tests.learners.tables import accuracy, orders, texts, to_spark
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from sparkrules import InputError, RuleModel, SequentialCovering
-from sparkrules.measures import MEASURES
+from sparkrules.core.measures import MEASURES
 
 SEARCHES = ["top-down", "bottom-up", "exhaustive"]
 

@@ -22,10 +22,10 @@ def orders(spark):
     rng = np.random.default_rng(0)
     rows = []
     for _ in range(600):
-        price, items, gift = float(rng.normal()), int(rng.integers(0, 9)), bool(rng.integers(0, 2))
+        fp_cost, items, gift = float(rng.normal()), int(rng.integers(0, 9)), bool(rng.integers(0, 2))
         colour = COLOURS[rng.integers(0, 5)]
-        late = (colour in ("red", None) and price > 0) or (items > 5 and gift)
-        rows.append((price, items, gift, colour, "late" if late else "on time"))
+        late = (colour in ("red", None) and fp_cost > 0) or (items > 5 and gift)
+        rows.append((fp_cost, items, gift, colour, "late" if late else "on time"))
     schema = "price float, items int, gift boolean, colour string, status string"
     return spark.createDataFrame(rows, schema).coalesce(1)
 

@@ -8,7 +8,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from sparkrules import CN2, C45Rules, CompactRules, InputError, Ripper, SequentialCovering, count_literals
-from sparkrules.counting import threaded_rows
+from sparkrules.engine import rows
 from sparkrules.learners.ripper import growing
 from sparkrules.preparation import bin_finding
 from tests.learners.tables import LEARNERS, orders, to_spark
@@ -75,8 +75,8 @@ def test_dividing_rows_among_threads_changes_nothing(learner, frame, monkeypatch
         {"sample_rows": 300} if learner is CompactRules else {}
     )
     expected = learner(**options).fit(frame)
-    monkeypatch.setattr(threaded_rows, "_ROWS_PER_PART", 100)
-    monkeypatch.setattr(threaded_rows, "usable_cores", lambda: 3)
+    monkeypatch.setattr(rows, "_ROWS_PER_PART", 100)
+    monkeypatch.setattr(rows, "usable_cores", lambda: 3)
     assert learner(**options).fit(frame) == expected
 
 
@@ -145,15 +145,18 @@ def test_a_table_that_changes_between_passes_is_refused(spark):
 
 
 def test_an_interrupted_fit_leaves_nothing_cached(spark, table, monkeypatch):
+    def cached():
+        return set(spark.sparkContext._jsc.getPersistentRDDs())
+
     def interrupt(*_):
-        assert spark.sparkContext._jsc.getPersistentRDDs()
+        assert cached() - before
         raise KeyboardInterrupt
 
-    spark.catalog.clearCache()
+    before = cached()
     monkeypatch.setattr(growing, "best_literal", interrupt)
     with pytest.raises(KeyboardInterrupt):
         Ripper(**SMALL, collect_limit_mb=0).fit(table)
-    assert not spark.sparkContext._jsc.getPersistentRDDs()
+    assert cached() <= before
 
 
 def test_longs_that_hash_alike_give_the_same_bins_in_any_order(monkeypatch):

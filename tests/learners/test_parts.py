@@ -3,16 +3,16 @@ import pandas as pd
 import pytest
 
 from sparkrules import CN2, C45Rules, SequentialCovering
-from sparkrules.binning.anchors import Resolution
-from sparkrules.binning.candidates import Candidates
-from sparkrules.binning.literals import ABOVE, literal
-from sparkrules.counting.memory_rows import MemoryRows
+from sparkrules.binning.candidates import Candidates, list_candidates
+from sparkrules.binning.edges import Resolution
+from sparkrules.binning.literals import ABOVE, Literal
+from sparkrules.engine.statistics.histograms import Histograms
+from sparkrules.engine.statistics.near_misses import NearMissCounts
 from sparkrules.learners.covering.pruning import reduced_error
-from sparkrules.learners.rules import batches
-from sparkrules.learners.rules.found import Found
-from sparkrules.learners.rules.refinements import refinements
-from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import binned_table
+from sparkrules.search import passes
+from sparkrules.search.rule_list import Found
+from sparkrules.search.trace import Trace
 
 QUIET = {"label": "y", "progress": False}
 
@@ -32,8 +32,8 @@ def mixed(rows=600):
 def test_refinements_are_the_candidates_that_divide_a_rules_rows(ops):
     with binned(mixed(80), ops=ops) as table:
         binning, candidates = table.binning, Candidates(table.binning)
-        histograms = table.rows.count_literals([(), (literal(0, ABOVE, (7,)),)])
-    tests, counts = refinements(histograms, binning.layout.offsets, binning.flags)
+        histograms = table.rows.aggregate(Histograms([(), (Literal(0, ABOVE, (7,)),)]))
+    tests, counts = list_candidates(histograms, binning.layout.offsets, binning.flags, True)
     for parent, histogram in enumerate(histograms):
         total = histogram[: binning.layout.offsets[1]].sum()
         listed = zip(
@@ -52,34 +52,34 @@ def test_refinements_are_the_candidates_that_divide_a_rules_rows(ops):
 def test_reduced_error_pruning_drops_a_condition_from_any_position(useless):
     flags = np.array(list(np.ndindex(2, 2, 2)) * 5)
     df = pd.DataFrame(flags).assign(y=np.delete(flags, useless, axis=1).all(axis=1))
-    rule = tuple(literal(column, ABOVE, (1,)) for column in range(3))
+    rule = tuple(Literal(column, ABOVE, (1,)) for column in range(3))
     with binned(df) as table:
         pruned = reduced_error(table, table.rows, Found(rule, 1, 5, 0))
     assert pruned == Found(rule[:useless] + rule[useless + 1 :], 1, 10, 0)
 
 
-def questions(monkeypatch, method, learner):
-    """The rules in each call of a counting method by the search. On Spark each call is one pass."""
-    calls, count = [], getattr(MemoryRows, method)
+def questions(monkeypatch, statistic, learner):
+    """The rules in each such statistic that the search asks for. On Spark each is one pass."""
+    calls, run = [], statistic.run
 
-    def counted(self, rules=((),), *args, **kwargs):
-        calls.append(rules)
-        return count(self, rules, *args, **kwargs)
+    def counted(self, rows):
+        calls.append(self.rules)
+        return run(self, rows)
 
     with binned_table(mixed(), learner, Resolution(), True) as table:
-        monkeypatch.setattr(MemoryRows, method, counted)
+        monkeypatch.setattr(statistic, "run", counted)
         learner.learn(table, Trace(table))
     return calls
 
 
 def test_a_step_of_the_beam_is_one_question(monkeypatch):
     learner = CN2(**QUIET, beam_width=6, max_rules=1, max_conditions=2, evidence=0)
-    assert list(map(len, questions(monkeypatch, "count_literals", learner))) == [1, 6]
+    assert list(map(len, questions(monkeypatch, Histograms, learner))) == [1, 6]
 
 
 def test_a_step_of_all_seeds_is_one_question(monkeypatch):
     learner = SequentialCovering(**QUIET, search="bottom-up", seeds=40, target=0, max_rules=1, evidence=0)
-    sizes = list(map(len, questions(monkeypatch, "count_near_misses", learner)))
+    sizes = list(map(len, questions(monkeypatch, NearMissCounts, learner)))
     assert sizes[0] > 20 > len(sizes)
     assert sizes == sorted(sizes, reverse=True)
 
@@ -88,7 +88,7 @@ def test_a_level_of_the_tree_is_one_question(monkeypatch):
     levels = [
         line for line in C45Rules(**QUIET, trace=True).fit(mixed()).training.trace if line.startswith("level")
     ]
-    calls = questions(monkeypatch, "count_literals", C45Rules(**QUIET))
+    calls = questions(monkeypatch, Histograms, C45Rules(**QUIET))
     assert len(calls) == len(levels) < sum(map(len, calls)) / 3
 
 
@@ -111,12 +111,12 @@ def test_a_wider_beam_costs_no_more_spark_passes(spark):
 )
 def test_small_batches_change_no_rule(monkeypatch, learner):
     whole = learner.fit(mixed())
-    monkeypatch.setattr(batches, "ANSWER_BYTES", 4000)
+    monkeypatch.setattr(passes, "ANSWER_BYTES", 4000)
     assert learner.fit(mixed()) == whole
 
 
 def test_a_rule_reached_in_two_batches_takes_one_place_in_the_beam(monkeypatch):
     learner = CN2(**QUIET, trace=True)
     whole = learner.fit(mixed()).training.trace
-    monkeypatch.setattr(batches, "ANSWER_BYTES", 1)
+    monkeypatch.setattr(passes, "ANSWER_BYTES", 1)
     assert learner.fit(mixed()).training.trace == whole

@@ -6,9 +6,10 @@ import pyarrow as pa
 import pytest
 
 from sparkrules import InputError, Ripper
-from sparkrules.counting.rows import GROW
-from sparkrules.learners.lists.description_length import exception_bits, rule_bits
+from sparkrules.engine.splits import GROW, Side
+from sparkrules.engine.statistics.histograms import Histograms
 from sparkrules.learners.ripper import growing
+from sparkrules.search.description_length import exception_bits, rule_bits
 from tests.learners.tables import accuracy, orders, texts
 
 
@@ -34,7 +35,9 @@ def test_a_first_histogram_found_by_subtraction_is_the_one_counted(monkeypatch):
     def remove_and_recount(grower, rule):
         remove(grower, rule)
         if () in grower._histograms:
-            counted = grower.left.side(grower.salt, GROW).count_literals(target=grower._label)[0]
+            counted = grower.left.select(Side(grower.salt, GROW)).aggregate(Histograms(target=grower._label))[
+                0
+            ]
             kept.append((grower._histograms[()] == counted).all())
 
     monkeypatch.setattr(growing.Grower, "remove", remove_and_recount)

@@ -1,6 +1,6 @@
 import pytest
 
-from sparkrules.model.storage import folders
+from sparkrules.formats.storage import folders
 
 
 @pytest.fixture

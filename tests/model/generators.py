@@ -10,7 +10,7 @@ from fractions import Fraction
 import pyarrow as pa
 
 from sparkrules import Condition, Rule, RuleModel
-from sparkrules.tables.types import arrow_type
+from sparkrules.core.types import arrow_type
 
 
 def single(number):

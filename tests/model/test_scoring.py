@@ -25,7 +25,7 @@ def picks(request):
     """The positions of the values that a model predicts true for, given as a column `x` of a type."""
 
     def on_pandas(model, values, column_type):
-        from sparkrules.tables.types import arrow_type
+        from sparkrules.core.types import arrow_type
 
         column = pa.array(values, pa.null() if column_type == "void" else arrow_type(column_type))
         return model.transform(pd.DataFrame({"x": column.to_pandas(integer_object_nulls=True)}))["prediction"]
@@ -123,7 +123,7 @@ def test_a_row_scores_the_same_alone_reversed_and_under_a_repeated_index():
 
 def test_rows_in_several_batches_keep_their_order(monkeypatch):
     frame = pd.DataFrame({"x": np.arange(3000) % 3, "c": "b"})
-    monkeypatch.setattr("sparkrules.model.scoring.on_pandas._BATCH_ROWS", 1001)
+    monkeypatch.setattr("sparkrules.frames.arrow.frame._BATCH_ROWS", 1001)
     assert SIMPLE.transform(frame)["prediction"].tolist() == ["no", "no", "yes"] * 1000
 
 

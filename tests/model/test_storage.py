@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from sparkrules import InputError, RuleModel
-from sparkrules.model.storage import records
-from sparkrules.model.storage.versions import history
-from sparkrules.model.training import Training
+from sparkrules.formats.storage import records
+from sparkrules.formats.storage.versions import history
+from sparkrules.models.training import Training
 from tests.model import generators as g
 
 pytestmark = pytest.mark.usefixtures("no_active_spark")
@@ -49,7 +49,7 @@ def test_a_model_is_replaced_only_when_asked_and_the_old_one_stays(through, tmp_
     NEW.save(tmp_path, overwrite=True, spark=through)
 
     assert RuleModel.load(tmp_path, through) == NEW
-    assert list(history(tmp_path, through)) == [NEW, OLD]
+    assert list(history(RuleModel, tmp_path, through)) == [NEW, OLD]
 
 
 def test_something_that_is_not_a_model_is_never_written_into(through, tmp_path):
@@ -168,7 +168,7 @@ def test_a_newest_version_that_may_not_be_read_never_gives_the_older_model(monke
     NEW.save(tmp_path, overwrite=True)
     allowed = getattr(Path, unreadable)
     monkeypatch.setattr(Path, unreadable, refuse_newest)  # File modes do not bind root.
-    for read in (RuleModel.load, lambda path: list(history(path))):
+    for read in (RuleModel.load, lambda path: list(history(RuleModel, path))):
         with pytest.raises(InputError, match=r"Permission denied.*v00000002"):
             read(tmp_path)
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from sparkrules import Condition, InputError, Rule, RuleModel
-from sparkrules.model.text.document import MAX_CHARACTERS
-from sparkrules.model.text.parsing import parse_conditions
-from sparkrules.model.training import Training
+from sparkrules.formats.text.document import MAX_CHARACTERS
+from sparkrules.formats.text.parsing import parse_conditions
+from sparkrules.models.training import Training
 from tests.model import generators as g
 
 ORDERS = pd.DataFrame(

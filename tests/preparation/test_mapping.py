@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from sparkrules.tables.mapping import held_back
+from sparkrules.frames.spark.mapping import held_back
 
 
 @pytest.mark.parametrize("limit", [1, 2**20], ids=["on disk", "in memory"])

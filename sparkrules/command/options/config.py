@@ -7,9 +7,9 @@ from typing import Any, cast
 import click
 import yaml
 
-from sparkrules.command.local_files import read_text
 from sparkrules.command.options.kinds import Exact, Names, Pairs
-from sparkrules.errors import InputError, suggestion
+from sparkrules.core.errors import InputError, suggestion
+from sparkrules.io.local_files import read_text
 
 _NOTHING = ("", "~", "null")
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from sparkrules.errors import InputError, suggestion
+from sparkrules.core.errors import InputError, suggestion
 
 Decorator = Callable[[Any], Any]
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from sparkrules.command.options.kinds import Decorator, NamedValues, Names, flag, together
-from sparkrules.errors import InputError
+from sparkrules.core.errors import InputError
 from sparkrules.options import ALGORITHMS
 
 
@@ -54,7 +54,7 @@ def _flag(name: str, by_algorithm: Mapping[str, Field[Any]]) -> Decorator:
         kind = {"cls": _Weights, "metavar": "CLASS=WEIGHT"}
     elif words & {"Sequence", "tuple"}:
         kind = {"cls": Names}
-    elif "RuleModel" in words:
+    elif "Model" in words:
         kind = {"metavar": "MODEL"}
     elif words == {"bool"}:
         spelling, kind = f"{spelling}/--no-{spelling[2:]}", {"default": None}

@@ -9,10 +9,10 @@ import click
 
 from sparkrules.command.options.config import load_config
 from sparkrules.command.options.kinds import Choice, NamedValues, Names, Pairs, keep_one, together
-from sparkrules.command.paths import format_named
-from sparkrules.command.reading.request import Source
 from sparkrules.command.session import Cluster
-from sparkrules.errors import InputError, suggestion
+from sparkrules.core.errors import InputError, suggestion
+from sparkrules.io.paths import format_named
+from sparkrules.io.reading.request import Source
 
 _TYPES = ("string", "boolean", "int", "bigint", "float", "double", "date", "timestamp", "timestamp_ntz")
 
@@ -74,8 +74,8 @@ def take_source(options: dict[str, Any], *, required: bool = True) -> Source:
 
 
 def _check(source: Source) -> None:
-    from sparkrules.command.reading.cells.dates import is_readable
-    from sparkrules.tables.types import is_supported
+    from sparkrules.core.types import is_supported
+    from sparkrules.io.fields.dates import is_readable
 
     if source.delimiter is not None and (len(source.delimiter) != 1 or source.delimiter in '"\r\n'):
         raise InputError(f"--delimiter takes one character, or `tab`, not {source.delimiter!r}.")

@@ -12,14 +12,14 @@ from sparkrules.command.models import class_value, needs_of, open_model, session
 from sparkrules.command.options.kinds import Choice, Names
 from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
 from sparkrules.command.session import spark_session
-from sparkrules.command.writing.overlap import refuse_overlap
-from sparkrules.errors import InputError
+from sparkrules.core.errors import InputError
+from sparkrules.io.writing.overlap import refuse_overlap
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-    from sparkrules.command.reading.request import Source
-    from sparkrules.model.rule_model import RuleModel
+    from sparkrules.api.rule_model import RuleModel
+    from sparkrules.io.reading.request import Source
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def edit(rules: str | None, model: str, overwrite: bool, weight: str | None, **o
 
 
 def _rows(spark: SparkSession, source: Source, model: RuleModel, weight: str | None) -> DataFrame:
-    from sparkrules.command.reading.tables import read
+    from sparkrules.io.reading.tables import read
 
     needs = needs_of(model)
     # Not required here, so that it is the parser that names a misspelt column, with its line.

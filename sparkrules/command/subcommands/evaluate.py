@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from sparkrules.command.failures import GateFailed
-from sparkrules.command.local_files import check_writable, write_text
 from sparkrules.command.models import MODEL_HELP, class_value, needs_of, open_model
 from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
 from sparkrules.command.session import spark_session
-from sparkrules.command.writing.overlap import refuse_overlap
+from sparkrules.io.local_files import check_writable, write_text
+from sparkrules.io.writing.overlap import refuse_overlap
 
 _SHARE = click.FloatRange(0, 1)
 _NEED_LABEL = ("min_accuracy", "min_precision", "min_recall")
@@ -48,7 +48,7 @@ def evaluate(model: str, baseline: str | None, json: str | None, report: str | N
     if json_file:
         refuse_overlap(json_file, "report", [report])
     with spark_session(cluster, source) as spark:
-        from sparkrules.command.reading.tables import read
+        from sparkrules.io.reading.tables import read
 
         rules = open_model(model, spark)
         live = open_model(baseline, spark) if baseline else None

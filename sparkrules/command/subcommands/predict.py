@@ -10,17 +10,17 @@ import click
 from sparkrules.command.models import MODEL_HELP, needs_of, open_model
 from sparkrules.command.options.kinds import Names, Pairs, keep_one
 from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
-from sparkrules.command.paths import foreign_ending, format_named
-from sparkrules.command.reading.request import AS_WRITTEN, folded
 from sparkrules.command.session import spark_session
-from sparkrules.command.writing.overlap import places_read, refuse_overlap, refuse_same_table
-from sparkrules.errors import InputError
+from sparkrules.core.errors import InputError
+from sparkrules.io.paths import foreign_ending, format_named
+from sparkrules.io.reading.request import AS_WRITTEN, folded
+from sparkrules.io.writing.overlap import places_read, refuse_overlap, refuse_same_table
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-    from sparkrules.command.writing.destinations import Destination
-    from sparkrules.model.rule_model import RuleModel
+    from sparkrules.api.rule_model import RuleModel
+    from sparkrules.io.writing.destinations import Destination
 
 
 @click.command()
@@ -51,8 +51,8 @@ def predict(model: str, keep: tuple[str, ...] | None, **options: Any) -> None:
                 "or, for a folder of this name, give --output-format."
             )
     with spark_session(cluster, source, writes_table=bool(table)) as spark:
-        from sparkrules.command.reading.tables import read
-        from sparkrules.command.writing.destinations import write
+        from sparkrules.io.reading.tables import read
+        from sparkrules.io.writing.destinations import write
 
         destination = _destination(spark, options)
         destination.check()
@@ -72,7 +72,7 @@ def predict(model: str, keep: tuple[str, ...] | None, **options: Any) -> None:
 
 
 def _destination(spark: SparkSession, options: dict[str, Any]) -> Destination:
-    from sparkrules.command.writing.destinations import Table, files_at
+    from sparkrules.io.writing.destinations import Table, files_at
 
     how = (format_named(options["output_format"]), options["write_option"], options["overwrite"])
     if options["output"]:
@@ -83,8 +83,8 @@ def _destination(spark: SparkSession, options: dict[str, Any]) -> Destination:
 def _score(
     model: RuleModel, rows: DataFrame, keep: tuple[str, ...] | None, options: dict[str, Any]
 ) -> DataFrame:
-    from sparkrules.model.scoring.outputs import score
-    from sparkrules.tables.frames import spark_column
+    from sparkrules.frames.spark.schema import spark_column
+    from sparkrules.scoring import score
 
     originals = {AS_WRITTEN + name for name in rows.columns}.intersection(rows.columns)
     names = [name for name in rows.columns if name not in originals] if keep is None else keep

@@ -10,10 +10,10 @@ import click
 
 from sparkrules.command.models import open_model, session_for_models
 from sparkrules.command.options.shared import run_options, take_cluster
-from sparkrules.errors import InputError
+from sparkrules.core.errors import InputError
 
 if TYPE_CHECKING:
-    from sparkrules.model.rule_model import RuleModel
+    from sparkrules.api.rule_model import RuleModel
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +25,11 @@ log = logging.getLogger(__name__)
 @run_options
 def publish(model: str, to: str, rollback: bool, **options: Any) -> None:
     """Make a model the live one. Repeating it changes nothing."""
-    from sparkrules.model.storage.versions import history
+    from sparkrules.formats.storage.versions import history
 
     with session_for_models(take_cluster(options), model, to) as spark:
         candidate = open_model(model, spark)
-        age = _age(candidate, history(to, spark), rollback)
+        age = _age(candidate, history(type(candidate), to, spark), rollback)
         if age == 0:
             log.info("%s is already the live model in %s.", model, to)
         elif age and not rollback:

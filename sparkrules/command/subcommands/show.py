@@ -11,7 +11,7 @@ from sparkrules.command.options.kinds import Choice
 from sparkrules.command.options.shared import run_options, take_cluster
 
 if TYPE_CHECKING:
-    from sparkrules.model.rule_model import RuleModel
+    from sparkrules.api.rule_model import RuleModel
 
 
 @click.command()

@@ -14,10 +14,10 @@ from sparkrules.command.models import class_value, needs_of, open_model
 from sparkrules.command.options.kinds import Choice
 from sparkrules.command.options.learners import chosen_options, learner_options
 from sparkrules.command.options.shared import input_options, run_options, take_cluster, take_source
-from sparkrules.command.reading.request import Needs
 from sparkrules.command.session import spark_session
-from sparkrules.command.writing.overlap import refuse_overlap
-from sparkrules.errors import InputError
+from sparkrules.core.errors import InputError
+from sparkrules.io.reading.request import Needs
+from sparkrules.io.writing.overlap import refuse_overlap
 from sparkrules.options import ALGORITHMS, LEARNERS
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ def train(model: str, overwrite: bool, algorithm: str, **options: Any) -> None:
     refuse_overlap(model, "input", [source.input])
     learner = _import_meanwhile(algorithm)
     with spark_session(cluster, source) as spark:
-        from sparkrules.command.reading.tables import read
-        from sparkrules.model.rule_model import RuleModel
+        from sparkrules.api.rule_model import RuleModel
+        from sparkrules.io.reading.tables import read
 
         RuleModel.check_save(model, overwrite, spark)
         if start_from:
@@ -82,7 +82,7 @@ def _needs(chosen: dict[str, Any]) -> Needs:
 
 
 def _with_typed_classes(chosen: dict[str, Any], rows: DataFrame) -> dict[str, Any]:
-    from sparkrules.tables.frames import spark_types
+    from sparkrules.frames.spark.schema import spark_types
 
     label_type, typed = spark_types(rows)[chosen["label"]], dict(chosen)
     if "target" in chosen:

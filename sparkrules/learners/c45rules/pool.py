@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparkrules.counting.kernels.picks import sums_by
-from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.rows import Draw, Rows
-from sparkrules.counting.sampling import share_out
-from sparkrules.learners.rules.found import Found
-from sparkrules.learners.salts import salts
+from sparkrules.engine.block import sums_by
+from sparkrules.engine.rows import MemoryRows, Rows
+from sparkrules.engine.statistics.overlaps import OverlapCounts
+from sparkrules.engine.statistics.sample import Draw, share_out
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.passes import salts
+from sparkrules.search.rule_list import Found
 
 MAX_ROWS = 250_000
 """There can be as many overlaps as rows, so a larger table is judged by a sample of each class."""
@@ -24,7 +24,7 @@ class Pool:
 
     def __init__(self, table: BinnedTable, rules: Sequence[Found]) -> None:
         self.table, self.rules = table, rules
-        overlaps = _bounded(table).count_overlaps([found.rule for found in rules])
+        overlaps = _bounded(table).aggregate(OverlapCounts([found.rule for found in rules]))
         self.labels, self.weights = overlaps.labels, overlaps.weights
         by_word = overlaps._replace(keys=np.asfortranarray(overlaps.keys))
         self.groups = [by_word.meeting(position).astype(np.int32) for position in range(len(rules))]
@@ -35,11 +35,11 @@ class Pool:
 
 
 def _bounded(table: BinnedTable) -> Rows:
-    if table.tally.rows.sum() <= MAX_ROWS:
+    if table.class_sizes.rows.sum() <= MAX_ROWS:
         return table.rows
-    quotas = np.outer(share_out(MAX_ROWS, table.tally.rows), [1, 0])
-    block = table.rows.sample(
-        Draw(quotas, next(salts(table.options.seed)), sizes=np.outer(table.tally.rows, [1, 0]))
+    quotas = np.outer(share_out(MAX_ROWS, table.class_sizes.rows), [1, 0])
+    block = table.rows.aggregate(
+        Draw(quotas, next(salts(table.options.seed)), sizes=np.outer(table.class_sizes.rows, [1, 0]))
     ).block
     labels = block.codes[:, -1].astype(np.int64)
     factors = table.totals / np.maximum(sums_by(labels, block.weights, len(quotas)), 1)

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sparkrules.counting.kernels.picks import sums_by
+from sparkrules.engine.block import sums_by
 from sparkrules.learners.c45rules.pool import Pool
-from sparkrules.learners.lists.rule_list import RuleList, commonest_class, note_max_rules
-from sparkrules.learners.trace import Trace
+from sparkrules.search.rule_list import RuleList, commonest_class, note_max_rules
+from sparkrules.search.trace import Trace
 
 
 def ranked(pool: Pool, chosen: Mapping[int, list[int]], trace: Trace) -> RuleList:
@@ -21,7 +21,7 @@ def ranked(pool: Pool, chosen: Mapping[int, list[int]], trace: Trace) -> RuleLis
     if table.target is None and len(order) <= limit and uncovered.max() > uncovered[default]:
         default = int(uncovered.argmax())
     while order:
-        worth = _mended_less_spoiled(pool, order, default)
+        worth = _net_corrections(pool, order, default)
         worst = len(order) - 1 - int(worth[::-1].argmin())
         if worth[worst] > 0 and len(order) <= limit:
             break
@@ -49,7 +49,7 @@ def _by_false_positives(pool: Pool, chosen: Mapping[int, list[int]]) -> tuple[li
     return order, left > 0
 
 
-def _mended_less_spoiled(pool: Pool, order: list[int], default: int) -> np.ndarray:
+def _net_corrections(pool: Pool, order: list[int], default: int) -> np.ndarray:
     """Per rule: how many more rows the list gets right with it than without."""
     first = np.full(len(pool.weights), len(order))
     second = first.copy()

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkrules.compiled import compiled
-from sparkrules.counting.kernels.picks import sums_by
+from sparkrules.core.compiled import compiled
+from sparkrules.engine.block import sums_by
 from sparkrules.learners.c45rules.pool import Pool
-from sparkrules.learners.lists.description_length import exception_bits, rule_bits
-from sparkrules.learners.trace import Trace
+from sparkrules.search.description_length import exception_bits, rule_bits
+from sparkrules.search.trace import Trace
 
 MOST_FOR_EVERY_SUBSET = 10
 _NO_GAIN = 1e-9

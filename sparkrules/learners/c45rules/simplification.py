@@ -8,12 +8,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sparkrules.learners.rules.found import Found
-from sparkrules.learners.rules.significance import is_evident, search_penalties
-from sparkrules.learners.rules.widenings import Widenings, generalise
-from sparkrules.learners.trace import Trace
-from sparkrules.measures import Numbers
+from sparkrules.core.measures import Numbers
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.rule_list import Found
+from sparkrules.search.significance import is_significant_gain, search_penalties
+from sparkrules.search.trace import Trace
+from sparkrules.search.widenings import Widenings, generalise
 
 _Z_SCALE = 0.6925 / NormalDist().inv_cdf(0.75)
 """C4.5 interpolates its normal deviates from a short table, and takes 0.6925 at the usual confidence."""
@@ -37,7 +37,7 @@ def simplified(
         after = error(*steps.after.T)
         is_spare = (after <= error(*steps.before.T)) | (steps.lengths > longest)
         if evidence:
-            is_spare |= ~is_evident(
+            is_spare |= ~is_significant_gain(
                 steps.before.T, steps.after.T, table.unit, evidence, penalties[steps.columns]
             )
         return is_spare, [after]
@@ -59,7 +59,9 @@ def _stands_out(table: BinnedTable, rules: list[Found], evidence: float, penalti
     p, n, label = np.array([(found.p, found.n, found.label) for found in rules]).T
     wide = table.totals[label], table.totals.sum() - table.totals[label]
     first = penalties[[found.rule[0].column for found in rules]]
-    return is_evident((p, n), wide, table.unit, evidence, first) | [len(found.rule) > 1 for found in rules]
+    return is_significant_gain((p, n), wide, table.unit, evidence, first) | [
+        len(found.rule) > 1 for found in rules
+    ]
 
 
 def pessimistic_error(covered: Numbers, wrong: Numbers, confidence: float) -> np.ndarray:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparkrules import measures
 from sparkrules.binning.binning import Binning
+from sparkrules.binning.candidates import NEW_COLUMN, NEW_OP, list_candidates
 from sparkrules.binning.literals import (
     ABOVE,
     AT_MOST,
@@ -22,12 +22,12 @@ from sparkrules.binning.literals import (
     NOT_NULL,
     Conjunction,
     Literal,
-    literal,
 )
-from sparkrules.compiled import compiled
-from sparkrules.learners.rules.refinements import NEW_COLUMN, NEW_OP, literal_at, refinements
-from sparkrules.learners.trace import CANDIDATES_SHOWN, Trace
+from sparkrules.core import measures
+from sparkrules.core.compiled import compiled
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.edits import literal_at
+from sparkrules.search.trace import CANDIDATES_SHOWN, Trace
 
 _OPPOSITES = {AT_MOST: ABOVE, IN: NOT_IN, IS_NULL: NOT_NULL}
 _LARGE_NODE = 200
@@ -62,8 +62,8 @@ class Splitter:
 
     def best(self, node: Node, histogram: np.ndarray) -> Split | None:
         """Of each column's split of highest gain, those of at least average gain compete by gain ratio."""
-        tests, gains, sizes = self._best_of_each_column(node, histogram)
-        if not len(tests):
+        candidates, gains, sizes = self._best_of_each_column(node, histogram)
+        if not len(candidates):
             return None
         split_bits = (
             measures.entropy(measures.Coverage(sizes, node.counts, 0)) * node.counts.sum() / self._unit
@@ -74,41 +74,41 @@ class Splitter:
         if self._trace:
             self._trace.note(f"  split of {self._trace.words(node.path)}")
             for at in ranking[:CANDIDATES_SHOWN]:
-                path, counts = self._branches(node, histogram, tests[at])[0]
+                path, counts = self._branches(node, histogram, candidates[at])[0]
                 p = counts.max()
                 self._trace.rule("    candidate", path[-1:], p, counts.sum() - p, ratios[at])
-        return Split(float(gains[ranking[0]]), self._branches(node, histogram, tests[ranking[0]]))
+        return Split(float(gains[ranking[0]]), self._branches(node, histogram, candidates[ranking[0]]))
 
     def _best_of_each_column(self, node: Node, histogram: np.ndarray) -> tuple[np.ndarray, ...]:
         """The tests, their gains and the sizes of their branches. A column that gains nothing has none."""
         offsets, is_present = self._binning.layout.offsets, node.counts > 0
         present = histogram if is_present.all() else histogram.compress(is_present, axis=1)
-        tests, inside = refinements(present[None], offsets, self._flags)
-        gains, sizes = _gains(tests, inside, present[offsets[:-1]], node.counts[is_present], self._unit)
+        candidates, inside = list_candidates(present[None], offsets, self._flags, True)
+        gains, sizes = _gains(candidates, inside, present[offsets[:-1]], node.counts[is_present], self._unit)
         kept = np.flatnonzero(np.minimum(sizes[:, 0], sizes[:, 1]) >= self._least)
-        columns = tests[kept, NEW_COLUMN]
+        columns = candidates[kept, NEW_COLUMN]
         # Choosing among a column's values costs bits, or columns with many values would win on noise.
         gains = np.round(gains[kept], 9) - np.log2(np.bincount(columns)[columns])
         gains -= np.log2(1 + node.counts.sum() / self._unit / _LARGE_NODE)
         gaining = np.flatnonzero(gains > _NO_GAIN)
         order = gaining[np.argsort(-gains[gaining], kind="stable")]
         leaders = order[np.unique(columns[order], return_index=True)[1]]
-        return tests[kept[leaders]], gains[leaders], sizes[kept[leaders]]
+        return candidates[kept[leaders]], gains[leaders], sizes[kept[leaders]]
 
-    def _branches(self, node: Node, histogram: np.ndarray, test: np.ndarray) -> list[Node]:
-        _, column, op, code = test.tolist()
+    def _branches(self, node: Node, histogram: np.ndarray, candidate: np.ndarray) -> list[Node]:
+        _, column, op, code = candidate.tolist()
         bins = histogram[self._binning.layout.bins_of(column)]
         missing, known = bins[MISSING], node.counts - bins[MISSING]
         sides: list[Node]
         if op == IS_NULL:
-            sides = [Node((literal(column, NOT_NULL),), known)]
+            sides = [Node((Literal(column, NOT_NULL),), known)]
         elif op == AT_MOST:
             under = bins[1 : code + 1].sum(axis=0)
             first, second = (literal_at(self._binning, column, side, code, bins) for side in (AT_MOST, ABOVE))
             sides = [Node((first,), under), Node((second,), known - under)]
         else:
             sides = self._by_value(column, code, bins)
-        sides.append(Node((literal(column, IS_NULL),), missing))
+        sides.append(Node((Literal(column, IS_NULL),), missing))
         return [Node(node.path + side, counts.copy()) for side, counts in sides if counts.any()]
 
     def _by_value(self, column: int, code: int, bins: np.ndarray) -> list[Node]:
@@ -119,49 +119,53 @@ class Splitter:
         ]
         nameable = [other for other in others if other != len(bins) - 1][:_MOST_BRANCHES]
         may_equal, may_differ = (
-            is_allowed(self._binning, literal(column, op, (code,))) for op in (IN, NOT_IN)
+            is_allowed(self._binning, Literal(column, op, (code,))) for op in (IN, NOT_IN)
         )
 
         def without(codes: list[int]) -> Conjunction:
-            return tuple(literal(column, NOT_IN, (other,)) for other in codes)
+            return tuple(Literal(column, NOT_IN, (other,)) for other in codes)
 
         if not may_equal:
             return [Node(without(nameable), bins[code]), Node(without([code]), bins[others].sum(axis=0))]
         named = [code] if may_differ and len(others) > 1 else [code, *nameable]
         rest = bins[[other for other in others if other not in named]].sum(axis=0)
         return [
-            *(Node((literal(column, IN, (one,)),), bins[one]) for one in named),
+            *(Node((Literal(column, IN, (one,)),), bins[one]) for one in named),
             Node(without(named), rest),
         ]
 
 
 @compiled
 def _gains(
-    tests: np.ndarray, inside: np.ndarray, missing: np.ndarray, whole: np.ndarray, unit: float
+    candidates: np.ndarray, inside: np.ndarray, missing: np.ndarray, whole: np.ndarray, unit: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Per test: the bits gained over all rows, and the weight of the rows that meet it, fail it or are null.
 
     `inside` is by test and class, `missing` by column and class.
     """
-    gains, sizes = np.zeros(len(tests)), np.zeros((len(tests), 3), np.int64)
+    gains, sizes = np.zeros(len(candidates)), np.zeros((len(candidates), 3), np.int64)
     shares, branches = whole / whole.sum(), np.empty((3, len(whole)), np.int64)
-    for test in range(len(tests)):
+    for candidate in range(len(candidates)):
         for slot in range(len(whole)):
-            null = 0 if tests[test, NEW_OP] == IS_NULL else missing[tests[test, NEW_COLUMN], slot]
-            branches[0, slot] = inside[test, slot]
-            branches[1, slot] = whole[slot] - inside[test, slot] - null
+            null = (
+                0
+                if candidates[candidate, NEW_OP] == IS_NULL
+                else missing[candidates[candidate, NEW_COLUMN], slot]
+            )
+            branches[0, slot] = inside[candidate, slot]
+            branches[1, slot] = whole[slot] - inside[candidate, slot] - null
             branches[2, slot] = null
         for branch in range(3):
             for slot in range(len(whole)):
-                sizes[test, branch] += branches[branch, slot]
+                sizes[candidate, branch] += branches[branch, slot]
             bits = 0.0
             for slot in range(len(whole)):
                 count = branches[branch, slot]
-                bits += count * np.log2(count / (sizes[test, branch] * shares[slot])) if count else 0.0
-            gains[test] += bits / unit
+                bits += count * np.log2(count / (sizes[candidate, branch] * shares[slot])) if count else 0.0
+            gains[candidate] += bits / unit
     return gains, sizes
 
 
-def is_allowed(binning: Binning, test: Literal) -> bool:
-    code = test.codes[0] if test.codes else MISSING
-    return bool(binning.flags[binning.layout.offsets[test.column] + code] >> test.op & 1)
+def is_allowed(binning: Binning, candidate: Literal) -> bool:
+    code = candidate.codes[0] if candidate.codes else MISSING
+    return bool(binning.flags[binning.layout.offsets[candidate.column] + code] >> candidate.op & 1)

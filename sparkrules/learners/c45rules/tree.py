@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
+from sparkrules.engine.statistics.coverage import RuleCounts
+from sparkrules.engine.statistics.histograms import Histograms
 from sparkrules.learners.c45rules.splits import Node, Split, Splitter, is_allowed
-from sparkrules.learners.rules.batches import batches
-from sparkrules.learners.rules.found import Found
-from sparkrules.learners.rules.refinements import plain
-from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.edits import plain
+from sparkrules.search.passes import batches
+from sparkrules.search.rule_list import Found
+from sparkrules.search.trace import Trace
 
 _SPARE_DEPTH = 64
 """Beyond a level for each class, which a column of categories may need to tell them apart."""
@@ -26,10 +28,10 @@ def leaf_rules(table: BinnedTable, trace: Trace, min_leaf: float, max_leaves: in
     leaves = [leaf for leaf in leaves if target is None or leaf.counts.argmax() == 0]
     labels = [int(leaf.counts.argmax()) if target is None else target for leaf in leaves]
     paths = [plain(leaf.path) for leaf in leaves]
-    rules = [tuple(test for test in path if is_allowed(table.binning, test)) for path in paths]
+    rules = [tuple(literal for literal in path if is_allowed(table.binning, literal)) for path in paths]
     counts = [leaf.counts for leaf in leaves]
     if target is not None or rules != paths:
-        counts = list(table.rows.count_rules(rules).covered)
+        counts = list(table.rows.aggregate(RuleCounts(rules)).covered)
     return [
         Found(rule, label, int(by_class[label]), int(by_class.sum() - by_class[label]))
         for rule, label, by_class in zip(rules, labels, counts, strict=True)
@@ -62,7 +64,7 @@ def _best_splits(table: BinnedTable, splitter: Splitter, level: list[Node]) -> d
     """By position in the level, for the nodes that have one."""
     splits: list[Split | None] = []
     for nodes in batches(level, table.binning.layout, len(level[0].counts)):
-        histograms = table.rows.count_literals([plain(node.path) for node in nodes], table.target)
+        histograms = table.rows.aggregate(Histograms([plain(node.path) for node in nodes], table.target))
         splits += map(splitter.best, nodes, histograms)
     return {at: split for at, split in enumerate(splits) if split}
 

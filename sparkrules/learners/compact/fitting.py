@@ -7,28 +7,28 @@ from dataclasses import replace
 import numpy as np
 
 from sparkrules.binning.categories import CategoryBins
-from sparkrules.counting.rows import NO_FACTORS
-from sparkrules.learners.compact.draft import Draft
-from sparkrules.learners.compact.objective import caution, class_weights, make_objective
+from sparkrules.engine.statistics.near_misses import NO_FACTORS
+from sparkrules.learners.compact.objective import class_weights, make_objective, penalty
 from sparkrules.learners.compact.operating_point import OperatingPoint
-from sparkrules.learners.compact.proposal import MOST_RULES, Search, Task
+from sparkrules.learners.compact.proposal import MOST_RULES, ListSearch, Task
 from sparkrules.learners.compact.refiner import Refiner
+from sparkrules.learners.compact.solution import Solution
 from sparkrules.learners.compact.weighted_sample import WeightedSample, draw
-from sparkrules.learners.lists.rule_list import RuleList, commonest_class, is_likeliest, tidy
-from sparkrules.learners.lists.tuning import Measured
-from sparkrules.learners.rules.goals import make_goal
-from sparkrules.learners.salts import salts
-from sparkrules.learners.trace import Trace
 from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.criterion import make_criterion
+from sparkrules.search.passes import salts
+from sparkrules.search.rule_list import RuleList, commonest_class, is_likeliest, tidy
+from sparkrules.search.trace import Trace
+from sparkrules.search.tuning import Measured
 
-_TOO_COARSE = 4
+_MOST_DOWNSAMPLING = 4
 """When a sampled negative stands for this many times more rows than a positive, negatives are drawn again."""
 _HEAVIEST_AT_FIRST, _HEAVIEST_AMONG_UNCOVERED, _HEAVIEST = 2, 4, 8
 _TUNING_PASSES = 12
 """Preparing the table takes up to five more, and then come two samples and a last count. That makes 20."""
-_PASSES_OF_OPTIONS = {"weight": 1, "group": 3, "start_from": 2}
-"""Counts that these need, which leave less for tuning."""
+_PASSES_OF_WEIGHT, _PASSES_OF_GROUP, _PASSES_OF_START = 1, 3, 2
+"""Counts that these options need, which leave less for tuning."""
 _PASSES_TO_REACH_LIMITS = 4
 _PASSES_FOR_A_FRESH_LOOK = 2
 
@@ -36,7 +36,11 @@ _PASSES_FOR_A_FRESH_LOOK = 2
 class Fit:
     def __init__(self, table: BinnedTable, options: CompactOptions, trace: Trace) -> None:
         self._table, self._options, self._trace = table, options, trace
-        taken = (passes for name, passes in _PASSES_OF_OPTIONS.items() if getattr(options, name) is not None)
+        taken = [
+            _PASSES_OF_WEIGHT * (options.weight is not None),
+            _PASSES_OF_GROUP * (options.group is not None),
+            _PASSES_OF_START * (options.start_from is not None),
+        ]
         fetches_texts = any(
             isinstance(bins, CategoryBins) and bins.long_texts for bins in table.binning.columns
         )
@@ -51,10 +55,10 @@ class Fit:
         self._reserved_passes = _PASSES_TO_REACH_LIMITS if self._limits else 0
 
     def run(self) -> RuleList:
-        sample = self._draw(self._table.tally.rows)
+        sample = self._draw(self._table.class_sizes.rows)
         if self._limits:
-            price = self._limits.search_price(lambda price: self._flagged_share(sample, price))
-            self._task = replace(self._task, price=price)
+            fp_cost = self._limits.search_fp_cost(lambda fp_cost: self._flagged_share(sample, fp_cost))
+            self._task = replace(self._task, fp_cost=fp_cost)
         refiner, measured = self._start_refining(self._propose(sample))
         if not sample.is_whole:
             measured = refiner.tune(measured, self._reserved_passes + _PASSES_FOR_A_FRESH_LOOK)
@@ -67,25 +71,27 @@ class Fit:
         return self._finish(found, 1 + max(refiner.passes_left, 0))
 
     def _propose(self, sample: WeightedSample) -> RuleList:
-        search = Search(
-            sample, self._task, _HEAVIEST_AT_FIRST if sample.coarseness > _TOO_COARSE else _HEAVIEST
+        search = ListSearch(
+            sample,
+            self._task,
+            _HEAVIEST_AT_FIRST if sample.downsampling_ratio > _MOST_DOWNSAMPLING else _HEAVIEST,
         )
-        draft = search.best()
-        found = search.rule_list(draft)
-        # Among few negatives only broad rules can be told. The negatives they cover are then drawn densely.
+        solution = search.best()
+        found = search.rule_list(solution)
+        # Few negatives support only broad rules, so the negatives that those cover are sampled again.
         for _ in range(2):
-            if sample.coarseness <= _TOO_COARSE or not found.rules:
+            if sample.downsampling_ratio <= _MOST_DOWNSAMPLING or not found.rules:
                 break
             self._passes -= 1
             sample = self._draw(*sample.rows_uncovered_and_covered(found.rules), found)
-            search = Search(sample, self._task, _HEAVIEST)
-            draft = search.continued(draft, 0.5)
-            found = search.rule_list(draft)
+            search = ListSearch(sample, self._task, _HEAVIEST)
+            solution = search.continued(solution, 0.5)
+            found = search.rule_list(solution)
         self._trace_rules(f"proposed on {len(sample.codes):,} distinct rows", found, sample)
         if found.rules and not sample.beats_chance(found):
             self._trace.note("no rule is more than chance would give, so all are dropped")
             return RuleList([], [], self._task.default)
-        self._note_binding_limits(search, draft)
+        self._note_binding_limits(search, solution)
         return found
 
     def _look_again(self, refiner: Refiner, measured: Measured) -> Measured:
@@ -94,9 +100,11 @@ class Fit:
         room = self._task.most_rules - len(found.rules)
         if room <= 0 or np.count_nonzero(decided[-1]) < 2 or refiner.passes_left < 1:
             return measured
-        sample = self._draw(np.ceil(decided[-1] / decided.sum(axis=0) * self._table.tally.rows), 0, found)
+        sample = self._draw(
+            np.ceil(decided[-1] / decided.sum(axis=0) * self._table.class_sizes.rows), 0, found
+        )
         task = replace(self._task, default=found.default, most_rules=room)
-        search = Search(sample, task, _HEAVIEST_AMONG_UNCOVERED)
+        search = ListSearch(sample, task, _HEAVIEST_AMONG_UNCOVERED)
         more = search.rule_list(search.continued(search.greedy(), 0.1))
         more = more.take(np.flatnonzero(sample.significant(more)))
         self._trace_rules("proposed on what is left uncovered", more, sample)
@@ -107,16 +115,16 @@ class Fit:
 
     def _start_refining(self, found: RuleList) -> tuple[Refiner, Measured]:
         """The cost of a condition follows from the list's errors on all rows."""
-        table, objective, price = self._table, self._objective, self._task.price
+        table, objective, fp_cost = self._table, self._objective, self._task.fp_cost
         # Reweighted counts say nothing of `min_coverage`; the last check then enforces it alone.
-        goal = make_goal(
-            objective.unit, price=price, min_weight=table.min_weight if objective.is_plain else 0
+        criterion = make_criterion(
+            objective.unit, fp_cost=fp_cost, min_weight=table.min_weight if objective.is_plain else 0
         )
         refiner = Refiner(
             table=table,
             trace=self._trace,
             rows=objective.rows,
-            goal=goal,
+            criterion=criterion,
             costs=np.zeros(table.binning.layout.columns),
             factors=NO_FACTORS if objective.is_plain else objective.factors,
             passes_left=self._passes,
@@ -124,15 +132,17 @@ class Fit:
         )
         measured = refiner.measure(found)
         weights = measured.counts.decided.sum(axis=0) * objective.factors / objective.unit
-        refiner.costs = caution(price) * objective.costs(
-            refiner.errors(measured), (weights * np.where(objective.is_sought, 1, price)).sum()
+        refiner.costs = penalty(fp_cost) * objective.costs(
+            refiner.errors(measured), (weights * np.where(objective.is_sought, 1, fp_cost)).sum()
         )
         return refiner, measured
 
     def _on_real_rows(self, refiner: Refiner) -> Refiner:
         """Limits are about rows as they are, whatever groups they form."""
-        goal = make_goal(self._table.unit, price=self._task.price, min_weight=self._table.min_weight)
-        return replace(refiner, rows=self._table.rows, goal=goal, factors=NO_FACTORS)
+        criterion = make_criterion(
+            self._table.unit, fp_cost=self._task.fp_cost, min_weight=self._table.min_weight
+        )
+        return replace(refiner, rows=self._table.rows, criterion=criterion, factors=NO_FACTORS)
 
     def _finish(self, found: RuleList, recounts: int) -> RuleList:
         table, counts = self._table, found.counted(self._table)
@@ -153,13 +163,13 @@ class Fit:
         rules = () if found is None else found.rules
         return draw(self._objective, self._options.sample_rows, sizes, next(self._task.salts), rules)
 
-    def _flagged_share(self, sample: WeightedSample, price: float) -> float:
-        search = Search(sample, replace(self._task, price=price), np.inf)
+    def _flagged_share(self, sample: WeightedSample, fp_cost: float) -> float:
+        search = ListSearch(sample, replace(self._task, fp_cost=fp_cost), np.inf)
         return search.flagged_share(search.greedy())
 
-    def _note_binding_limits(self, search: Search, draft: Draft) -> None:
-        for limit, binds in zip(("max_rules", "max_conditions"), search.binding_limits(draft), strict=True):
-            value = getattr(self._options, limit)
+    def _note_binding_limits(self, search: ListSearch, solution: Solution) -> None:
+        limits = {"max_rules": self._options.max_rules, "max_conditions": self._options.max_conditions}
+        for (limit, value), binds in zip(limits.items(), search.binding_limits(solution), strict=True):
             reason = f"The limit of {MOST_RULES:,} rules" if value is None else f"{limit}={value}"
             if binds:
                 self._table.notes.append(
@@ -168,7 +178,7 @@ class Fit:
 
     def _trace_rules(self, event: str, found: RuleList, sample: WeightedSample) -> None:
         if self._trace:
-            decided = sample.decided(found) * self._table.tally.scale
+            decided = sample.decided(found) * self._table.class_sizes.scale
             for rule, label, counts in zip(found.rules, found.labels, decided, strict=False):
                 text = f"{event}, for {self._trace.class_name(label)}"
                 self._trace.rule(text, rule, counts[label], counts.sum() - counts[label])

@@ -1,4 +1,7 @@
-"""What CompactRules minimises: errors, plus a cost for each comparison that a reader meets."""
+"""What CompactRules minimises: `errors + sum(cost[column])`, over the comparisons that a reader meets.
+
+cost[column] = 0.72 * bits of a literal / bits of an error * (rows / 500 * (errors + 10) / 50) ** 0.1
+"""
 
 from __future__ import annotations
 
@@ -9,15 +12,17 @@ from functools import cached_property
 
 import numpy as np
 
-from sparkrules.counting.rows import Rows
-from sparkrules.preparation.binned_table import BinnedTable, evidence_unit
+from sparkrules.engine.filters import Reweighted
+from sparkrules.engine.rows import Rows
+from sparkrules.engine.statistics.coverage import class_totals
+from sparkrules.preparation.binned_table import BinnedTable, effective_unit
 
 _BITS_FOR_THE_OPERATOR = 3
 # Chosen on the benchmark tables. A higher share gives shorter lists and costs some accuracy.
 _CHARGED_SHARE_OF_BITS = 0.72
 _GROWTH = 0.1
 _TYPICAL_ROWS, _TYPICAL_ERRORS = 500, 40
-_MOST_DOUBTED_PRICE = 3
+_MOST_PENALISED_FP_COST = 3
 _FEWEST_BITS_PER_ERROR = 0.3
 
 
@@ -28,7 +33,7 @@ class Objective:
     factors: np.ndarray
     """Per class, what the weights of `rows` are multiplied by."""
     unit: float
-    """The product that is one piece of evidence."""
+    """What one effective row weighs, after those factors."""
 
     @property
     def is_plain(self) -> bool:
@@ -38,10 +43,10 @@ class Objective:
     @cached_property
     def is_sought(self) -> np.ndarray:
         """Per class, whether it is one that rules are mostly about: the target, or any but the commonest."""
-        classes = np.arange(len(self.table.tally.rows))
+        classes = np.arange(len(self.table.class_sizes.rows))
         if self.table.target is not None:
             return classes == self.table.target
-        return (classes != self.table.tally.rows.argmax()) | (len(classes) == 1)
+        return (classes != self.table.class_sizes.rows.argmax()) | (len(classes) == 1)
 
     @cached_property
     def literal_bits(self) -> np.ndarray:
@@ -62,29 +67,31 @@ class Objective:
         return _CHARGED_SHARE_OF_BITS * self.literal_bits / bits_per_error * scale**_GROWTH
 
 
-def caution(price: float, rows_per_negative: float = 1.0) -> float:
-    """A factor on costs: a condition that dodges one heavy negative has gained less than it seems."""
-    return max(1.0, (1 + rows_per_negative * min(max(price, 1), _MOST_DOUBTED_PRICE)) / 2)
+def penalty(fp_cost: float, rows_per_negative: float = 1.0) -> float:
+    """A factor on costs. Excluding one heavily weighted negative is weaker proof than its weight says."""
+    return max(1.0, (1 + rows_per_negative * min(max(fp_cost, 1), _MOST_PENALISED_FP_COST)) / 2)
 
 
 def make_objective(table: BinnedTable, group: str | None, class_weights: np.ndarray) -> Objective:
     if group is None and (class_weights == 1).all():
         return Objective(table, table.rows, np.ones(table.binning.classes), table.unit)
-    rows = table.rows if group is None else table.rows.by_evidence()
-    evidence = table.totals if group is None else rows.count_rules(()).decided[0]
+    rows = table.rows if group is None else table.rows.select(Reweighted("effective_weights"))
+    effective_weights = table.totals if group is None else class_totals(rows)
     # Groups even out rows within a class; between classes the table's shares stand.
     wanted = table.totals * class_weights
     # As large as the sums allow, because each product is cut to an integer.
-    factors = wanted / wanted.sum() * 2.0**60 / evidence
-    pieces = table.tally.rows * (evidence / table.totals)
-    return Objective(table, rows, factors, evidence_unit(factors * evidence, pieces, table.target))
+    factors = wanted / wanted.sum() * 2.0**60 / effective_weights
+    effective_rows = table.class_sizes.rows * (effective_weights / table.totals)
+    return Objective(
+        table, rows, factors, effective_unit(factors * effective_weights, effective_rows, table.target)
+    )
 
 
 def class_weights(table: BinnedTable, option: str | Mapping | None) -> np.ndarray:
     weights = np.ones(table.binning.classes)
     if isinstance(option, Mapping):
         for label, weight in option.items():
-            weights[table.tally.position(label, "class_weight")] = weight
+            weights[table.class_sizes.position(label, "class_weight")] = weight
     elif option == "balanced":
         is_target = np.arange(len(weights)) == table.target
         together = np.where(is_target, table.totals, table.totals[~is_target].sum())

@@ -1,4 +1,4 @@
-"""Growing and polishing one rule against the rest of the list.
+"""Growing and refining one rule against the rest of the list.
 
 A row is a positive if the rule would put it right, and a negative if the rule would put it wrong.
 Rows that an earlier rule takes, or that come out the same either way, do not count.
@@ -8,29 +8,29 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkrules.compiled import subroutine
-from sparkrules.counting.kernels.picks import add_row
-from sparkrules.learners.compact.draft import (
-    LABEL,
-    LENGTH,
+from sparkrules.binning.literals import COLUMN, COUNT, LABEL, LENGTH, LITERAL_WIDTH, meets, predicate
+from sparkrules.core.compiled import subroutine
+from sparkrules.engine.statistics.histograms import add_row
+from sparkrules.learners.compact.solution import (
     MISSED,
     RULES,
     WORK,
-    Draft,
-    Space,
+    Problem,
+    Solution,
     copy_values,
+    cost_of,
     keep_rows,
     near_rows,
     random_below,
     rule_cost,
 )
-from sparkrules.learners.rules.best_literal import best_literal
-from sparkrules.learners.rules.goals import LEAST_GAIN, MIN_WEIGHT
-from sparkrules.learners.rules.literal_rows import COLUMN, LITERAL_WIDTH, cost_of, meets
+from sparkrules.search.best_literal import best_literal
+from sparkrules.search.criterion import LEAST_GAIN, MIN_WEIGHT
+from sparkrules.search.edits import DROPPED, best_edit
 
-GROWING, POLISHING = range(2)
+GROWING, REFINING = range(2)
 _ROWS_PER_GROWING_STEP = 1_000
-_POLISHING_STEPS = 12
+_REFINING_STEPS = 12
 _WORK_PER_BIN = 4
 
 
@@ -42,39 +42,39 @@ def drop_literal(rule: np.ndarray, place: int) -> None:
 
 
 @subroutine
-def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: int) -> None:
+def grow(problem: Problem, solution: Solution, rule: np.ndarray, position: int, seed_row: int) -> None:
     """Adds literals by FOIL gain, each covering any seed row, and keeps the best run of them."""
-    label, weights, offsets = rule[-1, LABEL], space.weights, space.offsets
+    label, weights, offsets = rule[-1, LABEL], problem.weights, problem.offsets
     positives, negatives = _contested(
-        space, draft, near_rows(space.by_column, rule, np.int64(0))[0], label, position
+        problem, solution, near_rows(problem.by_column, rule, np.int64(0))[0], label, position
     )
-    seed = space.codes[seed_row] if seed_row >= 0 else space.codes[0, :0]
+    seed = problem.codes[seed_row] if seed_row >= 0 else problem.codes[0, :0]
     histogram = np.empty((offsets[-1], 2), np.int64)
     best_length, best_worth = rule[-1, LENGTH], -np.inf
     while True:
-        length, cost = rule[-1, LENGTH], rule_cost(rule, space.costs)
+        length, cost = rule[-1, LENGTH], rule_cost(rule, problem.costs)
         p, n = _weight_of(weights, positives), _weight_of(weights, negatives)
-        if length and (p - n) / space.unit - cost > best_worth:
-            best_length, best_worth = length, (p - n) / space.unit - cost
-        if (n == 0 and length) or length == len(rule) - 1 or p / space.unit - cost <= best_worth:
+        if length and (p - n) / problem.unit - cost > best_worth:
+            best_length, best_worth = length, (p - n) / problem.unit - cost
+        if (n == 0 and length) or length == len(rule) - 1 or p / problem.unit - cost <= best_worth:
             break
         histogram[:] = 0
-        _add_some(space, histogram, positives, np.int64(0))
-        _add_some(space, histogram, negatives, np.int64(1))
-        space.state[WORK] += _WORK_PER_BIN * offsets[-1] + 2 * (len(positives) + len(negatives))
-        goal = space.goals[label, GROWING]
+        _add_some(problem, histogram, positives, np.int64(0))
+        _add_some(problem, histogram, negatives, np.int64(1))
+        problem.state[WORK] += _WORK_PER_BIN * offsets[-1] + 2 * (len(positives) + len(negatives))
+        criterion = problem.criteria[label, GROWING]
         _, covers, _ = best_literal(
-            histogram, offsets, space.flags, space.value_bits, goal, seed, 0.0, rule[length]
+            histogram, offsets, problem.flags, problem.value_bits, criterion, seed, 0.0, rule[length]
         )
         if not covers and length == 0 and len(seed):
             # Where classes interact, as in `a == b`, no first literal gains. The second may, after any first.
-            column = random_below(space.state, len(space.costs))
+            column = random_below(problem.state, len(problem.costs))
             _, covers, _ = best_literal(
                 histogram,
                 offsets[column : column + 2],
-                space.flags,
-                space.value_bits[column:],
-                goal,
+                problem.flags,
+                problem.value_bits[column:],
+                criterion,
                 seed[column:],
                 -1.0,
                 rule[0],
@@ -82,18 +82,18 @@ def grow(space: Space, draft: Draft, rule: np.ndarray, position: int, seed_row: 
             rule[0, COLUMN] = column
         if not covers:
             break
-        positives = positives[: keep_rows(space.by_column, positives, rule[length], positives)]
-        negatives = negatives[: keep_rows(space.by_column, negatives, rule[length], negatives)]
+        positives = positives[: keep_rows(problem.by_column, positives, rule[length], positives)]
+        negatives = negatives[: keep_rows(problem.by_column, negatives, rule[length], negatives)]
         rule[-1, LENGTH] += 1
     rule[-1, LENGTH] = best_length
 
 
 @subroutine
 def _contested(
-    space: Space, draft: Draft, rows: np.ndarray, label: int, position: int
+    problem: Problem, solution: Solution, rows: np.ndarray, label: int, position: int
 ) -> tuple[np.ndarray, np.ndarray]:
     positives, negatives, p, n = np.empty_like(rows), np.empty_like(rows), np.uint64(0), np.uint64(0)
-    first, labels, truth = draft.first, draft.labels, space.labels
+    first, labels, truth = solution.first, solution.labels, problem.labels
     for i in range(len(rows)):
         row = np.uint32(rows[i])
         reached, is_own, is_right = (
@@ -104,7 +104,7 @@ def _contested(
         positives[p] = negatives[n] = row
         p += np.uint64(reached & is_own & (not is_right))
         n += np.uint64(reached & is_right & (not is_own))
-    space.state[WORK] += len(first) + 2 * len(rows)
+    problem.state[WORK] += len(first) + 2 * len(rows)
     return positives[: np.int64(p)], negatives[: np.int64(n)]
 
 
@@ -117,23 +117,23 @@ def _weight_of(weights: np.ndarray, rows: np.ndarray) -> int:
 
 
 @subroutine
-def _add_some(space: Space, histogram: np.ndarray, rows: np.ndarray, slot: int) -> None:
-    """Of many rows, every few: a rule's first literals are plain to see, and polishing counts all."""
+def _add_some(problem: Problem, histogram: np.ndarray, rows: np.ndarray, slot: int) -> None:
+    """Subsamples many rows with a stride. Growing needs only rough counts, as refining counts them all."""
     stride = len(rows) // _ROWS_PER_GROWING_STEP + 1
-    codes, offsets, weights = space.codes, space.offsets, space.weights
-    for i in range(random_below(space.state, stride), len(rows), stride):
+    codes, offsets, weights = problem.codes, problem.offsets, problem.weights
+    for i in range(random_below(problem.state, stride), len(rows), stride):
         add_row(histogram, codes, rows[i], offsets, slot, weights[rows[i]] * stride)
-    space.state[WORK] += len(rows) // stride * len(offsets)
+    problem.state[WORK] += len(rows) // stride * len(offsets)
 
 
 @subroutine
-def polish(space: Space, draft: Draft, rule: np.ndarray, position: int) -> tuple[int, float]:
+def refine(problem: Problem, solution: Solution, rule: np.ndarray, position: int) -> tuple[int, float]:
     """Drops, replaces or adds a literal while that gains. Returns the rule's best position and worth."""
-    for steps_left in range(_POLISHING_STEPS, -1, -1):
-        rows, misses = near_rows(space.by_column, rule, np.int64(1))
-        position = _best_position(space, draft, rows, misses, rule[-1, LABEL], position)
-        positives, negatives = _contested(space, draft, rows, rule[-1, LABEL], position)
-        worth, changed = _best_step(space, rule, positives, negatives, misses, steps_left > 0)
+    for steps_left in range(_REFINING_STEPS, -1, -1):
+        rows, misses = near_rows(problem.by_column, rule, np.int64(1))
+        position = _best_position(problem, solution, rows, misses, rule[-1, LABEL], position)
+        sides = _contested(problem, solution, rows, rule[-1, LABEL], position)
+        worth, changed = _best_step(problem, rule, sides, misses, steps_left > 0)
         if not changed:
             break
     return position, worth
@@ -141,11 +141,11 @@ def polish(space: Space, draft: Draft, rule: np.ndarray, position: int) -> tuple
 
 @subroutine
 def _best_position(
-    space: Space, draft: Draft, rows: np.ndarray, misses: np.ndarray, label: int, near: int
+    problem: Problem, solution: Solution, rows: np.ndarray, misses: np.ndarray, label: int, near: int
 ) -> int:
     """Of equally good positions, the one closest to `near`."""
-    gains = np.zeros(draft.state[RULES] + 1, np.int64)
-    first, labels, truth, weights = draft.first, draft.labels, space.labels, space.weights
+    gains = np.zeros(solution.state[RULES] + 1, np.int64)
+    first, labels, truth, weights = solution.first, solution.labels, problem.labels, problem.weights
     for i in range(len(rows)):
         row = np.uint32(rows[i])
         if misses[row] == 0:
@@ -161,33 +161,19 @@ def _best_position(
 
 
 @subroutine
-def _best_step(
-    space: Space,
-    rule: np.ndarray,
-    positives: np.ndarray,
-    negatives: np.ndarray,
-    misses: np.ndarray,
-    may_change: bool,
-) -> tuple[float, bool]:
-    """Returns the rule's worth before the step, and whether there was one.
-
-    Any literal may move on its own column. One, chosen by chance, may give way to a literal on any column.
+def _near_misses(
+    problem: Problem, rule: np.ndarray, sides: tuple[np.ndarray, np.ndarray], misses: np.ndarray, swapped: int
+) -> tuple[np.ndarray, ...]:
+    """Histograms of the rows that meet the rule, of those that miss only its `swapped` literal, and by place
+    on its own column of those that miss another. Then where each place's starts, and the totals by place.
     """
-    codes, offsets, weights, costs, flags = (
-        space.codes,
-        space.offsets,
-        space.weights,
-        space.costs,
-        space.flags,
-    )
-    length, goal = rule[-1, LENGTH], space.goals[rule[-1, LABEL], POLISHING]
-    swapped = random_below(space.state, length)
+    codes, offsets, weights, length = problem.codes, problem.offsets, problem.weights, rule[-1, LENGTH]
     covered, freed = np.zeros((offsets[-1], 2), np.int64), np.zeros((offsets[-1], 2), np.int64)
     starts = np.zeros(length + 1, np.int64)
     for place in range(length):
         starts[place + 1] = starts[place] + offsets[rule[place, COLUMN] + 1] - offsets[rule[place, COLUMN]]
     moved, totals, counted = np.zeros((starts[-1], 2), np.int64), np.zeros((length + 1, 2), np.int64), 0
-    for slot, rows in enumerate((positives, negatives)):
+    for slot, rows in enumerate(sides):
         for row in rows:
             place = np.int64(misses[row]) - MISSED if misses[row] else length
             totals[place, slot] += weights[row]
@@ -198,57 +184,66 @@ def _best_step(
             else:
                 moved[starts[place] + codes[row, rule[place, COLUMN]], slot] += weights[row]
             counted += len(offsets) if place in (length, swapped) else 4
-    space.state[WORK] += counted + 2 * _WORK_PER_BIN * offsets[-1]
+    problem.state[WORK] += counted + 2 * _WORK_PER_BIN * offsets[-1]
+    return covered, freed, moved, starts, totals
 
-    cost = rule_cost(rule, costs)
+
+@subroutine
+def _best_step(
+    problem: Problem,
+    rule: np.ndarray,
+    sides: tuple[np.ndarray, np.ndarray],
+    misses: np.ndarray,
+    may_change: bool,
+) -> tuple[float, bool]:
+    """Returns the rule's worth before the step, and whether there was one.
+
+    Any literal may move on its own column. One, chosen by chance, may give way to a literal on any column.
+    """
+    length, criterion, cost = (
+        rule[-1, LENGTH],
+        problem.criteria[rule[-1, LABEL], REFINING],
+        rule_cost(rule, problem.costs),
+    )
+    swapped = random_below(problem.state, length)
+    covered, freed, moved, starts, totals = _near_misses(problem, rule, sides, misses, swapped)
     p, n = totals[length, 0], totals[length, 1]
-    worth = (p - n) / space.unit - cost if p + n >= goal[MIN_WEIGHT] else -cost
-    if not may_change:
-        return worth, False
-    best, best_place, is_drop = worth + LEAST_GAIN, -1, False
-    found, best_found = np.empty(LITERAL_WIDTH, np.int64), np.empty(LITERAL_WIDTH, np.int64)
-    no_seed = codes[0, :0]
-    for place in range(min(length + 1, len(rule) - 1)):
-        rest = cost - (cost_of(rule[place], costs) if place < length else 0.0)
-        if place < length and length > 1:
-            without = (p + totals[place, 0] - n - totals[place, 1]) / space.unit - rest
-            if without > best and p + n + totals[place, 0] + totals[place, 1] >= goal[MIN_WEIGHT]:
-                best, best_place, is_drop = without, place, True
-        if place == length:
-            score, gained, _ = best_literal(covered, offsets, flags, costs, goal, no_seed, best + rest, found)
-        elif place == swapped:
-            _add_counts(covered, freed)
-            score, gained, _ = best_literal(freed, offsets, flags, costs, goal, no_seed, best + rest, found)
-        else:
-            column = rule[place, COLUMN]
-            start, end, own = offsets[column], offsets[column + 1], moved[starts[place] : starts[place + 1]]
-            _add_counts(covered[start:end], own)
-            one_column = np.array([0, end - start])
-            score, gained, _ = best_literal(
-                own, one_column, flags[start:end], costs[column:], goal, no_seed, best + rest, found
-            )
-            found[COLUMN] = column
-        if gained:
-            best, best_place, is_drop = score - rest, place, False
-            copy_values(found, best_found)
-    if is_drop:
+    worth = (p - n) / problem.unit - cost if p + n >= criterion[MIN_WEIGHT] else -cost
+    best, best_place, edits = worth + LEAST_GAIN, -1, np.empty((length + 1, LITERAL_WIDTH), np.int64)
+    for place in range(min(length + 1, len(rule) - 1) if may_change else 0):
+        wide_p, wide_n = p + totals[place, 0], n + totals[place, 1]
+        may_drop = place < length and length > 1 and wide_p + wide_n >= criterion[MIN_WEIGHT]
+        rest = cost - (cost_of(rule[place], problem.costs) if place < length else 0.0)
+        scores = best, (wide_p - wide_n) / problem.unit if may_drop else -np.inf, rest
+        column, histogram, offsets = 0, covered, problem.offsets
+        if place == swapped:
+            histogram = _plus(freed, covered)
+        elif place < length:
+            column, offsets = rule[place, COLUMN], np.array([0, starts[place + 1] - starts[place]])
+            histogram = _plus(moved[starts[place] : starts[place + 1]], covered[problem.offsets[column] :])
+        flags, costs = problem.flags[problem.offsets[column] :], problem.costs[column:]
+        best, is_better = best_edit(histogram, offsets, flags, costs, criterion, scores, edits[place])
+        if is_better:
+            edits[place, COLUMN], best_place = edits[place, COLUMN] + column, place
+    if best_place >= 0 and edits[best_place, COUNT] == DROPPED:
         drop_literal(rule, best_place)
     elif best_place >= 0:
-        copy_values(best_found, rule[best_place])
+        copy_values(edits[best_place], rule[best_place])
         rule[-1, LENGTH] += best_place == length
     return worth, best_place >= 0
 
 
 @subroutine
-def _add_counts(source: np.ndarray, target: np.ndarray) -> None:
-    for at in range(len(source)):
+def _plus(target: np.ndarray, source: np.ndarray) -> np.ndarray:
+    for at in range(len(target)):
         target[at, 0] += source[at, 0]
         target[at, 1] += source[at, 1]
+    return target
 
 
 @subroutine
-def widen_to(space: Space, rule: np.ndarray, row: int) -> None:
+def widen_to(problem: Problem, rule: np.ndarray, row: int) -> None:
     """Drops the literals that the row fails."""
     for place in range(rule[-1, LENGTH] - 1, -1, -1):
-        if not meets(rule[place], space.codes[row, rule[place, COLUMN]]):
+        if not meets(predicate(rule[place]), problem.codes[row, rule[place, COLUMN]]):
             drop_literal(rule, place)

@@ -1,7 +1,7 @@
 """The most recall of the target that a precision floor and a cap on alerts allow.
 
-Both come down to a price for a false alert. The search runs somewhat under the price that just keeps
-the limits. On all rows, rules then widen or narrow until a limit is exactly reached.
+Both come down to a false-positive cost, as in a Lagrangian relaxation. The search runs somewhat under the
+cost that just keeps the limits. On all rows, rules then widen or narrow until a limit is exactly reached.
 """
 
 from __future__ import annotations
@@ -12,15 +12,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkrules.counting.kernels.near_misses import GAINED, HOPELESS, LOST, SPARE
+from sparkrules.engine.statistics.near_misses import GAINED, HOPELESS, LOST, SPARE
 from sparkrules.learners.compact.refiner import Refiner
-from sparkrules.learners.lists.rule_list import RuleList
-from sparkrules.learners.lists.tuning import Change, Measured, changed
-from sparkrules.learners.rules.goals import UNIT, limited
 from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import SHARE_TOLERANCE, BinnedTable
+from sparkrules.search.criterion import UNIT, limited
+from sparkrules.search.rule_list import RuleList
+from sparkrules.search.tuning import Change, Measured, changed
 
-_HIGHEST_PRICE = 100.0
+_HIGHEST_FP_COST = 100.0
 _DISCOUNT = 0.5
 _STANDARD_ERRORS = 3
 _BISECTIONS_OF_WEIGHT = 20
@@ -42,17 +42,19 @@ class OperatingPoint:
             return None
         return OperatingPoint(table, floor or 0.0, 1.0 if cap is None else cap)
 
-    def search_price(self, flagged_share: Callable[[float], float]) -> float:
-        """`flagged_share` tries a price on the sample.
+    def search_fp_cost(self, flagged_share: Callable[[float], float]) -> float:
+        """`flagged_share` tries a cost on the sample.
 
-        The limits bind whole rules, so their last rows may be worse. And at the very price where a good
-        rule breaks even, the search would only carve noise out of it.
+        The result is discounted: a limit binds a whole rule, so the rule's last rows may be worse than it.
+        And at the cost where a good rule breaks even, the search would only fit noise.
         """
-        price = max(self._lowest_price, min(self.floor / max(1 - self.floor, 1e-9), _HIGHEST_PRICE))
+        fp_cost = max(self._lowest_fp_cost, min(self.floor / max(1 - self.floor, 1e-9), _HIGHEST_FP_COST))
         if self.cap < 1:
-            # A tighter cap is reached by narrowing ordinary rules: a higher price finds only lucky corners.
-            price = _highest_price_over(self.cap, flagged_share, price, max(price, 1 / _DISCOUNT), steps=5)
-        return max(price * _DISCOUNT, self._lowest_price)
+            # A tighter cap is reached by narrowing ordinary rules, since a higher cost overfits.
+            fp_cost = _highest_fp_cost_over(
+                self.cap, flagged_share, fp_cost, max(fp_cost, 1 / _DISCOUNT), steps=5
+            )
+        return max(fp_cost * _DISCOUNT, self._lowest_fp_cost)
 
     def is_sound(self, decided: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return _precision(decided, self.table) >= self.floor
@@ -76,7 +78,7 @@ class OperatingPoint:
         return int(np.count_nonzero(np.cumsum(_alerts(measured)) <= self._most_alerts(measured)))
 
     @property
-    def _lowest_price(self) -> float:
+    def _lowest_fp_cost(self) -> float:
         positives = self.table.totals[self.table.target]
         return min(_LEAST_LIFT * positives / (self.table.totals.sum() - positives), 0.5)
 
@@ -88,19 +90,21 @@ class OperatingPoint:
         return float(decided[:, self.table.target] / np.maximum(alerts, 1) @ fitting)
 
     def _changes(self, refiner: Refiner, measured: Measured) -> list[Change]:
-        """One change per rule, at the highest price that still fills the cap."""
-        choices, price = _Choices(refiner, measured, self.floor), self._lowest_price
+        """One change per rule, at the highest false-positive cost that still fills the cap."""
+        choices, fp_cost = _Choices(refiner, measured, self.floor), self._lowest_fp_cost
         if self.cap < 1:
             room = self._most_alerts(measured) - _alerts(measured).sum()
-            price = _highest_price_over(room, choices.added_alerts_at, price, _HIGHEST_PRICE, steps=10)
-        return choices.at(price)
+            fp_cost = _highest_fp_cost_over(
+                room, choices.added_alerts_at, fp_cost, _HIGHEST_FP_COST, steps=10
+            )
+        return choices.at(fp_cost)
 
     def _cut_to_the_cap(self, refiner: Refiner, measured: Measured) -> RuleList:
         """Narrows the rule that crosses the cap and ends the list there, or else deletes that rule."""
         last = self._rules_within_cap(measured)
         room = self._most_alerts(measured) - _alerts(measured)[:last].sum()
         narrowing = _Choices(refiner, _as_if_last(measured), self.floor).within(
-            last, room, self._lowest_price
+            last, room, self._lowest_fp_cost
         )
         if narrowing is None:
             return changed(measured.found, [Change(0.0, last, None)])
@@ -134,22 +138,24 @@ class _Choices:
         self.positions = range(len(self.precision))
         self._outcomes = [refiner.outcomes(measured, position) for position in self.positions]
 
-    def at(self, price: float) -> list[Change]:
+    def at(self, fp_cost: float) -> list[Change]:
         """A change must gain more than chance would. A rule under the floor has no choice."""
-        cost, unit = self._refiner.costs.mean(), self._refiner.goal[UNIT]
+        cost, unit = self._refiner.costs.mean(), self._refiner.criterion[UNIT]
 
-        def is_evident(change: Change) -> bool:
-            chance = _STANDARD_ERRORS * math.sqrt(price * abs(change.widening) / unit)
+        def is_significant(change: Change) -> bool:
+            chance = _STANDARD_ERRORS * math.sqrt(fp_cost * abs(change.widening) / unit)
             is_forced = self.precision[change.position] < self._floor
             return is_forced or change.gain > (0 if change.rule is None else max(cost, chance))
 
-        evident = (list(filter(is_evident, options)) for options in self._options(price, self.positions))
-        return [max(options, key=_gain) for options in evident if options]
+        significant = (
+            list(filter(is_significant, options)) for options in self._options(fp_cost, self.positions)
+        )
+        return [max(options, key=_gain) for options in significant if options]
 
-    def added_alerts_at(self, price: float) -> float:
-        return sum(map(self._added_alerts, self.at(price)))
+    def added_alerts_at(self, fp_cost: float) -> float:
+        return sum(map(self._added_alerts, self.at(fp_cost)))
 
-    def within(self, position: int, most_alerts: float, price: float) -> Change | None:
+    def within(self, position: int, most_alerts: float, fp_cost: float) -> Change | None:
         """The best change after which a rule flags at most this many rows.
 
         The search for a change bounds weight, so with weights that bound is found by bisection.
@@ -157,7 +163,7 @@ class _Choices:
         present = _contested(self._refiner.outcomes(_in_rows(self._measured), position))
 
         def fitting(max_weight: float) -> tuple[list[Change], bool]:
-            changes = [change for change in self._options(price, [position], max_weight)[0] if change.rule]
+            changes = [change for change in self._options(fp_cost, [position], max_weight)[0] if change.rule]
             fit = [change for change in changes if present + self._added_alerts(change) <= most_alerts]
             return fit, len(fit) == len(changes)
 
@@ -177,12 +183,14 @@ class _Choices:
         return _contested(self._refiner.outcomes_after(rows, change)) - _contested(before)
 
     def _options(
-        self, price: float, positions: Iterable[int], max_weight: float = np.inf
+        self, fp_cost: float, positions: Iterable[int], max_weight: float = np.inf
     ) -> list[list[Change]]:
         refiner, measured = self._refiner, self._measured
-        goal = limited(refiner.goal, price, self._floor, max_weight)
-        replacements = refiner.replacements(measured, goal, thresholds_only=False)
-        return [refiner.options(measured, at, replacements, goal, self._outcomes[at]) for at in positions]
+        criterion = limited(refiner.criterion, fp_cost, self._floor, max_weight)
+        replacements = refiner.replacements(measured, criterion, thresholds_only=False)
+        return [
+            refiner.options(measured, at, replacements, criterion, self._outcomes[at]) for at in positions
+        ]
 
 
 def _contested(outcomes: np.ndarray) -> int:
@@ -198,7 +206,7 @@ def _precision(decided: np.ndarray, table: BinnedTable) -> np.ndarray:
     return decided[:, table.target] / np.maximum(decided.sum(axis=1), 1)
 
 
-def _highest_price_over(
+def _highest_fp_cost_over(
     limit: float, flagged: Callable[[float], float], low: float, high: float, steps: int
 ) -> float:
     """By bisection. Just over the limit, because trimming an excess is exact and filling a gap is not."""

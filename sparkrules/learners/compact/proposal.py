@@ -10,25 +10,23 @@ from itertools import repeat
 import numpy as np
 
 from sparkrules.binning.binning import transposed
-from sparkrules.binning.literals import simplify
-from sparkrules.compiled import map_in_threads
-from sparkrules.learners.compact.draft import (
+from sparkrules.binning.literals import LENGTH, as_literal, simplify
+from sparkrules.core.compiled import map_in_threads
+from sparkrules.learners.compact.local_search import cover_class, improve, refine_all
+from sparkrules.learners.compact.objective import penalty
+from sparkrules.learners.compact.solution import (
     ERRORS,
-    LENGTH,
     RULES,
-    Draft,
-    Space,
-    empty_draft,
+    Problem,
+    Solution,
+    empty_solution,
     insert,
     total_cost,
 )
-from sparkrules.learners.compact.local_search import cover_class, improve, polish_all
-from sparkrules.learners.compact.objective import caution
 from sparkrules.learners.compact.weighted_sample import WeightedSample
-from sparkrules.learners.lists.rule_list import RuleList
-from sparkrules.learners.rules.goals import make_goal
-from sparkrules.learners.rules.literal_rows import as_literal
 from sparkrules.options import Options
+from sparkrules.search.criterion import make_criterion
+from sparkrules.search.rule_list import RuleList
 
 MOST_RULES, MOST_CONDITIONS = 1_000, 12
 _UNIT = 2.0**20
@@ -52,64 +50,66 @@ class Task:
 
     default: int
     most_rules: int
-    price: float
+    fp_cost: float
     """What flagging a row wrongly costs, where missing one of the target costs 1."""
     salts: Iterator[int]
 
 
-class Search:
-    """Each draft is searched with a random stream of its own, so threads change nothing."""
+class ListSearch:
+    """Each solution is searched with a random stream of its own, so threads change nothing."""
 
     def __init__(self, sample: WeightedSample, task: Task, heaviest: float) -> None:
         self._sample, self._task, self._table = sample, task, sample.objective.table
         self._most_rules = min(task.most_rules, MOST_RULES)
         self._longest = longest_rule(self._table.options)
-        self._caution = caution(task.price, min(sample.coarseness * min(task.price, 1), heaviest))
-        self._space = space = _space(sample, task.default, sample.search_weights(task.price, heaviest))
-        self._totals = np.bincount(space.labels, space.weights, len(space.goals)) / space.unit
+        self._penalty = penalty(task.fp_cost, min(sample.downsampling_ratio * min(task.fp_cost, 1), heaviest))
+        self._problem = problem = _problem(
+            sample, task.default, sample.search_weights(task.fp_cost, heaviest)
+        )
+        self._totals = np.bincount(problem.labels, problem.weights, len(problem.criteria)) / problem.unit
         self._set_costs((self._totals.sum() - self._totals.max()) / 3)
 
-    def greedy(self) -> Draft:
-        return self._covering(self._fresh_space(), self._orders()[0])
+    def greedy(self) -> Solution:
+        return self._covering(self._fresh_problem(), self._orders()[0])
 
-    def best(self) -> Draft:
+    def best(self) -> Solution:
         """Half of the starts go on after each round."""
         # With a target, the order of classes leaves no choice, so the starts differ in strictness.
         strictness = _STRICTNESS if self._table.target is not None else repeat(1)
-        starts = [(self._fresh_space(), *start) for start in zip(self._orders(), strictness, strict=False)]
-        drafts = map_in_threads(lambda start: self._covering(*start), starts)
-        while len(drafts) > 1:
-            drafts = self._round(drafts, 0.25)[: len(drafts) // 2]
-        return self.continued(drafts[0], 0.5)
+        starts = [(self._fresh_problem(), *start) for start in zip(self._orders(), strictness, strict=False)]
+        solutions = map_in_threads(lambda start: self._covering(*start), starts)
+        while len(solutions) > 1:
+            solutions = self._round(solutions, 0.25)[: len(solutions) // 2]
+        return self.continued(solutions[0], 0.5)
 
-    def continued(self, draft: Draft, effort: float) -> Draft:
-        """The better of two more searches from a draft, which may come from another sample."""
-        return self._round([self._copy(draft, self._longest) for _ in range(2)], effort)[0]
+    def continued(self, solution: Solution, effort: float) -> Solution:
+        """The better of two more searches from a solution, which may come from another sample."""
+        return self._round([self._copy(solution, self._longest) for _ in range(2)], effort)[0]
 
-    def flagged_share(self, draft: Draft) -> float:
-        rows = self._sample.block.copies * self._sample.inflation
-        return float(rows[draft.first < draft.state[RULES]].sum() / rows.sum())
+    def flagged_share(self, solution: Solution) -> float:
+        rows = self._sample.block.multiplicity * self._sample.inverse_probability
+        return float(rows[solution.first < solution.state[RULES]].sum() / rows.sum())
 
-    def binding_limits(self, draft: Draft) -> tuple[bool, bool]:
+    def binding_limits(self, solution: Solution) -> tuple[bool, bool]:
         """Whether one more rule would pay, and whether a longer one would."""
-        is_full = draft.state[RULES] >= self._most_rules
+        is_full = solution.state[RULES] >= self._most_rules
         if not is_full and self._longest == MOST_CONDITIONS:
             return False, False
-        space, wider = self._fresh_space(), self._copy(draft, MOST_CONDITIONS)
-        polish_all(space, wider)
-        for label in np.flatnonzero(space.may_predict):
-            cover_class(space, wider, label, min(wider.state[RULES] + 1, len(wider.rules)))
+        problem, wider = self._fresh_problem(), self._copy(solution, MOST_CONDITIONS)
+        refine_all(problem, wider)
+        for label in np.flatnonzero(problem.may_predict):
+            cover_class(problem, wider, label, min(wider.state[RULES] + 1, len(wider.rules)))
         longest = wider.rules[: wider.state[RULES], -1, LENGTH].max(initial=0)
         return bool(is_full and wider.state[RULES] > self._most_rules), bool(longest > self._longest)
 
-    def rule_list(self, draft: Draft) -> RuleList:
+    def rule_list(self, solution: Solution) -> RuleList:
         """In the table's own, fine codes."""
-        count, refined = draft.state[RULES], self._table.binning.refined
+        count, refined = solution.state[RULES], self._table.binning.refined
         rules = [
             simplify(tuple(refined(as_literal(row)) for row in rule[: rule[-1, LENGTH]]))
-            for rule in draft.rules[:count]
+            for rule in solution.rules[:count]
         ]
-        return RuleList(rules, draft.labels[:count].tolist(), int(draft.labels[count]))
+        return RuleList(rules, solution.labels[:count].tolist(), int(solution.labels[count]))
 
     def _orders(self) -> list[list[int]]:
         """Orders in which to cover the classes. The first class of each is its default."""
@@ -121,57 +121,59 @@ class Search:
         )
         return [[default, *others], [default, *reversed(others)], other_default, [default, *shuffled]]
 
-    def _covering(self, space: Space, order: list[int], strictness: int = 1) -> Draft:
+    def _covering(self, problem: Problem, order: list[int], strictness: int = 1) -> Solution:
         """A greedy list, grown as if each row of the default class weighed `strictness` times more."""
-        draft = self._empty(order[0], self._longest)
-        strict = space._replace(weights=space.weights * np.where(space.labels == order[0], strictness, 1))
+        solution = self._empty(order[0], self._longest)
+        strict = problem._replace(
+            weights=problem.weights * np.where(problem.labels == order[0], strictness, 1)
+        )
         for label in order[1:]:
-            if space.may_predict[label]:
-                cover_class(strict, draft, label, self._most_rules)
+            if problem.may_predict[label]:
+                cover_class(strict, solution, label, self._most_rules)
         if strictness > 1:
-            draft = self._copy(draft, self._longest)  # Counts its errors again, at their true weights.
-        polish_all(space, draft)
-        return draft
+            solution = self._copy(solution, self._longest)  # Counts its errors again, at their true weights.
+        refine_all(problem, solution)
+        return solution
 
-    def _round(self, drafts: list[Draft], effort: float) -> list[Draft]:
-        """Costs follow the error rate of the best draft so far. Returns the drafts improved, best first."""
-        leader = min(drafts, key=self._cost)
+    def _round(self, solutions: list[Solution], effort: float) -> list[Solution]:
+        """Returns the solutions improved, best first. Costs follow the error rate of the best so far."""
+        leader = min(solutions, key=self._cost)
         rows, rules = len(leader.first), leader.state[RULES]
         self._table.progress.stage(f"searching on {rows:,} rows, at {rules} rules")
-        self._set_costs(leader.state[ERRORS] / self._space.unit)
-        size = math.sqrt(rows * (len(self._space.costs) + 10) * math.sqrt((rules + 1) / 10))
-        work, heat = int(effort * _WORK * size * 2 / len(drafts)), float(self._space.costs.mean())
+        self._set_costs(leader.state[ERRORS] / self._problem.unit)
+        size = math.sqrt(rows * (len(self._problem.costs) + 10) * math.sqrt((rules + 1) / 10))
+        work, temperature = int(effort * _WORK * size * 2 / len(solutions)), float(self._problem.costs.mean())
 
-        def search(job: tuple[Space, Draft]) -> None:
+        def search(job: tuple[Problem, Solution]) -> None:
             spare = (self._empty(0, self._longest) for _ in range(2))
-            improve(*job, *spare, work, self._most_rules, heat)
+            improve(*job, *spare, work, self._most_rules, temperature)
 
-        map_in_threads(search, [(self._fresh_space(), draft) for draft in drafts])
-        return sorted(drafts, key=self._cost)
+        map_in_threads(search, [(self._fresh_problem(), solution) for solution in solutions])
+        return sorted(solutions, key=self._cost)
 
     def _set_costs(self, errors: float) -> None:
-        self._space.costs[:] = self._caution * self._sample.objective.costs(errors, self._totals.sum())
+        self._problem.costs[:] = self._penalty * self._sample.objective.costs(errors, self._totals.sum())
 
-    def _cost(self, draft: Draft) -> float:
-        return total_cost(self._space, draft)
+    def _cost(self, solution: Solution) -> float:
+        return total_cost(self._problem, solution)
 
-    def _fresh_space(self) -> Space:
-        return self._space._replace(state=np.array([next(self._task.salts), 0]))
+    def _fresh_problem(self) -> Problem:
+        return self._problem._replace(state=np.array([next(self._task.salts), 0]))
 
-    def _empty(self, default: int, longest: int) -> Draft:
-        return empty_draft(self._space, default, self._most_rules + _SPARE_ROOM, longest)
+    def _empty(self, default: int, longest: int) -> Solution:
+        return empty_solution(self._problem, default, self._most_rules + _SPARE_ROOM, longest)
 
-    def _copy(self, draft: Draft, longest: int) -> Draft:
-        count = draft.state[RULES]
-        copy = self._empty(int(draft.labels[count]), longest)
-        for position, rule in enumerate(draft.rules[:count]):
+    def _copy(self, solution: Solution, longest: int) -> Solution:
+        count = solution.state[RULES]
+        copy = self._empty(int(solution.labels[count]), longest)
+        for position, rule in enumerate(solution.rules[:count]):
             resized = np.zeros_like(copy.rules[0])
             resized[: len(rule) - 1], resized[-1] = rule[:-1], rule[-1]
-            insert(self._space, copy, resized, position)
+            insert(self._problem, copy, resized, position)
         return copy
 
 
-def _space(sample: WeightedSample, default: int, weights_in_units: np.ndarray) -> Space:
+def _problem(sample: WeightedSample, default: int, weights_in_units: np.ndarray) -> Problem:
     """With a target, all other classes count as the default."""
     table = sample.objective.table
     binning, classes = table.binning, np.arange(table.binning.classes)
@@ -181,11 +183,11 @@ def _space(sample: WeightedSample, default: int, weights_in_units: np.ndarray) -
     weights = np.maximum(np.rint(weights_in_units * unit), 1).astype(np.int64)
     searched, real = (np.bincount(labels, by, len(classes)) for by in (weights, sample.true_weights))
     fewest = _FEWEST_ROWS if table.options.min_coverage is None else 0
-    goals = [
-        [make_goal(unit, foil=True, min_weight=least), make_goal(unit, min_weight=least)]
+    criteria = [
+        [make_criterion(unit, foil=True, min_weight=least), make_criterion(unit, min_weight=least)]
         for least in np.maximum(table.min_weight * searched / np.maximum(real, 1), fewest * unit)
     ]
-    return Space(
+    return Problem(
         codes=sample.codes,
         by_column=transposed(sample.codes),
         labels=labels,
@@ -194,7 +196,7 @@ def _space(sample: WeightedSample, default: int, weights_in_units: np.ndarray) -
         flags=binning.flags[binning.coarse_bins],
         costs=np.zeros(binning.layout.columns),
         value_bits=binning.value_bits,
-        goals=np.array(goals),
+        criteria=np.array(criteria),
         may_predict=may_predict,
         unit=unit,
         state=np.zeros(2, np.int64),

@@ -10,17 +10,17 @@ from functools import cached_property
 import numpy as np
 
 from sparkrules.binning.literals import Conjunction
-from sparkrules.compiled import compiled
-from sparkrules.counting.block import Block
-from sparkrules.counting.memory_rows import MemoryRows
-from sparkrules.counting.rows import Draw, ListCounts
-from sparkrules.counting.sampling import share_out
+from sparkrules.core.compiled import compiled
+from sparkrules.engine.block import Block
+from sparkrules.engine.rows import MemoryRows
+from sparkrules.engine.statistics.coverage import ListCounts, RuleCounts
+from sparkrules.engine.statistics.sample import Draw, share_out
 from sparkrules.learners.compact.objective import Objective
-from sparkrules.learners.lists.rule_list import RuleList
+from sparkrules.search.rule_list import RuleList
 
 _USUAL_ROWS, _MOST_VALUES = 100_000, 30_000_000
 _SPARE_BITS = 1
-_ONE_PIECE = 2**20
+_ONE_ROW = 2**20
 _LARGEST_SHARE_OF_ONE_ROW = 0.01
 
 
@@ -28,18 +28,18 @@ _LARGEST_SHARE_OF_ONE_ROW = 0.01
 class WeightedSample:
     objective: Objective
     block: Block
-    """In fine codes. Its weights are pieces of evidence, in fixed point, whatever weights the user gave."""
+    """In fine codes. Its weights are effective rows, in fixed point, whatever weights the user gave."""
     codes: np.ndarray
     weights: np.ndarray
     """As the objective weighs the sampled rows."""
-    inflation: np.ndarray
+    inverse_probability: np.ndarray
     """Per row, how many rows of the table it stands for."""
     true_weights: np.ndarray
     """The weight of those rows, with no class weights."""
 
     @property
     def is_whole(self) -> bool:
-        return _is_whole(self.inflation)
+        return _is_whole(self.inverse_probability)
 
     @property
     def labels(self) -> np.ndarray:
@@ -47,34 +47,38 @@ class WeightedSample:
 
     @cached_property
     def unit(self) -> float:
-        """A sampled row is one piece of evidence, however many it stands for."""
+        """A sampled row is one effective row, however many it stands for."""
         sought = self.objective.is_sought[self.labels]
-        inflation = np.average(self.inflation[sought], weights=self.weights[sought]) if sought.any() else 1.0
-        return self.objective.unit * float(inflation)
+        inverse_probability = (
+            np.average(self.inverse_probability[sought], weights=self.weights[sought])
+            if sought.any()
+            else 1.0
+        )
+        return self.objective.unit * float(inverse_probability)
 
-    def search_weights(self, price: float, heaviest: float) -> np.ndarray:
-        """In units. A row stands for at most `heaviest` sought ones, since dodging it proves little."""
+    def search_weights(self, fp_cost: float, heaviest: float) -> np.ndarray:
+        """In effective rows. Weights are clipped at `heaviest`, lest the search fit single rows."""
         target = self.objective.table.target
-        prices = 1.0 if target is None else np.where(self.labels == target, 1.0, price)
-        most = heaviest * self.unit / self.objective.unit / np.minimum(prices, 1)
-        return self.weights * prices * np.minimum(self.inflation, most) / self.unit
+        fp_costs = 1.0 if target is None else np.where(self.labels == target, 1.0, fp_cost)
+        most = heaviest * self.unit / self.objective.unit / np.minimum(fp_costs, 1)
+        return self.weights * fp_costs * np.minimum(self.inverse_probability, most) / self.unit
 
     @cached_property
-    def coarseness(self) -> float:
+    def downsampling_ratio(self) -> float:
         """How many times more rows a negative stands for than a positive, where they are sampled best."""
-        negatives = self.inflation[~self.objective.is_sought[self.labels]]
+        negatives = self.inverse_probability[~self.objective.is_sought[self.labels]]
         return float(negatives.min() / self.unit * self.objective.unit) if len(negatives) else 1.0
 
     def rows_uncovered_and_covered(self, rules: Sequence[Conjunction]) -> tuple[np.ndarray, np.ndarray]:
         """Generous estimates of the table's rows, by class."""
-        rows = np.ceil(self.block.copies * self.inflation).astype(np.int64)
+        rows = np.ceil(self.block.multiplicity * self.inverse_probability).astype(np.int64)
         decided = self._count(Block.of(self.block.codes, weights=rows), rules).decided
-        unseen = int(10 * self.inflation.max())
+        unseen = int(10 * self.inverse_probability.max())
         return decided[-1] + unseen, decided[:-1].sum(axis=0) + unseen
 
     def decided(self, found: RuleList) -> np.ndarray:
-        """Pieces of evidence in the sample, by rule and class."""
-        return self._count(self.block, found.rules).decided / _ONE_PIECE
+        """Effective rows in the sample, by rule and class."""
+        return self._count(self.block, found.rules).decided / _ONE_ROW
 
     def beats_chance(self, found: RuleList) -> bool:
         """A tiny table proves nothing, but a very short list without an error is still the answer."""
@@ -88,17 +92,15 @@ class WeightedSample:
     def significant(self, found: RuleList) -> np.ndarray:
         """Per rule, whether it tells more bits about the sampled labels than it takes to write."""
         counts = self._count(self.block, found.rules)
-        totals = counts.decided.sum(axis=0) / _ONE_PIECE
+        totals = counts.decided.sum(axis=0) / _ONE_ROW
         verdicts = [
             _information(covered[label], covered.sum(), totals[label], totals.sum()) > self._bits(rule)
-            for rule, label, covered in zip(
-                found.rules, found.labels, counts.covered / _ONE_PIECE, strict=True
-            )
+            for rule, label, covered in zip(found.rules, found.labels, counts.covered / _ONE_ROW, strict=True)
         ]
         return np.array(verdicts, bool)
 
     def _significant_together(self, found: RuleList) -> bool:
-        """Each of many rules for a common class tells little, but what they leave uncovered may tell much."""
+        """Whether the uncovered rows differ significantly, though no single rule does."""
         decided = self.decided(found)
         left, totals = decided[-1], decided.sum(axis=0)
         told = _information(left[found.default], left.sum(), totals[found.default], totals.sum())
@@ -106,11 +108,11 @@ class WeightedSample:
         return told > sum(map(self._bits, found.rules)) - math.log2(math.factorial(len(found.rules)))
 
     def _bits(self, rule: Conjunction) -> float:
-        conditions = sum(self.objective.literal_bits[test.column] * test.size for test in rule)
+        conditions = sum(self.objective.literal_bits[literal.column] * literal.size for literal in rule)
         return conditions + math.log2(self.objective.table.binning.classes) + _SPARE_BITS
 
     def _count(self, block: Block, rules: Sequence[Conjunction]) -> ListCounts:
-        return MemoryRows(self.objective.table.binning.layout, block).count_rules(rules)
+        return MemoryRows(self.objective.table.binning.layout, block).aggregate(RuleCounts(rules))
 
 
 def draw(
@@ -119,28 +121,30 @@ def draw(
     """Equally many rows of each stratum, as far as `sizes[class, covered by a rule]` says it has them."""
     layout = objective.table.binning.layout
     size = size or min(_USUAL_ROWS, _MOST_VALUES // layout.columns)
-    block, strata, totals = objective.table.rows.sample(Draw(share_out(size, sizes), salt, rules, sizes))
-    weights = block.evidence.astype(float)
-    inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
-    if not _is_whole(inflation):
-        # Copies are drawn together, and a row with very many must not swamp its stratum.
-        most = np.maximum(np.bincount(strata, block.copies) * _LARGEST_SHARE_OF_ONE_ROW, 1)[strata]
-        weights *= np.where(inflation > 2, np.minimum(most / block.copies, 1), 1)
-        inflation = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
-    pieces = np.maximum(block.copies * (block.evidence / block.weights * _ONE_PIECE), 1).astype(np.int64)
+    block, strata, totals = objective.table.rows.aggregate(Draw(share_out(size, sizes), salt, rules, sizes))
+    weights = block.effective_weights.astype(float)
+    inverse_probability = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
+    if not _is_whole(inverse_probability):
+        # Duplicates are drawn together, and a row with very many must not swamp its stratum.
+        most = np.maximum(np.bincount(strata, block.multiplicity) * _LARGEST_SHARE_OF_ONE_ROW, 1)[strata]
+        weights *= np.where(inverse_probability > 2, np.minimum(most / block.multiplicity, 1), 1)
+        inverse_probability = (totals / np.maximum(np.bincount(strata, weights, len(totals)), 1))[strata]
+    effective_rows = np.maximum(
+        block.multiplicity * (block.effective_weights / block.weights * _ONE_ROW), 1
+    ).astype(np.int64)
     codes = _coarsened(block.codes, layout.offsets, layout.coarse)
     return WeightedSample(
         objective,
-        Block.of(block.codes, weights=pieces, copies=block.copies),
+        Block.of(block.codes, weights=effective_rows, multiplicity=block.multiplicity),
         codes,
         weights * objective.factors[codes[:, -1]],
-        inflation,
-        block.weights * inflation,
+        inverse_probability,
+        block.weights * inverse_probability,
     )
 
 
-def _is_whole(inflation: np.ndarray) -> bool:
-    return bool(inflation.max(initial=1) < 1 + 1e-9)
+def _is_whole(inverse_probability: np.ndarray) -> bool:
+    return bool(inverse_probability.max(initial=1) < 1 + 1e-9)
 
 
 def _information(p: float, covered: float, positives: float, rows: float) -> float:

@@ -1,6 +1,1 @@
-"""Learners that find one rule at a time by a measure, composed of a search, a judge and elimination."""
-
-from sparkrules.learners.covering.cn2 import CN2
-from sparkrules.learners.covering.sequential import SequentialCovering
-
-__all__ = ["CN2", "SequentialCovering"]
+"""Learners that find one rule at a time by a measure: a search, an evaluator and the covering loop."""

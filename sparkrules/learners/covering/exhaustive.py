@@ -9,13 +9,14 @@ import numpy as np
 
 from sparkrules.binning.candidates import Candidates
 from sparkrules.binning.literals import ABOVE, AT_MOST, IN, IS_NULL, NOT_IN, NOT_NULL, Conjunction
-from sparkrules.counting.rows import Rows
-from sparkrules.errors import InputError
-from sparkrules.learners.covering.judge import Judge, Tallies
-from sparkrules.learners.rules.batches import rules_per_pass
-from sparkrules.learners.rules.found import Found
-from sparkrules.learners.trace import Trace
+from sparkrules.core.errors import InputError
+from sparkrules.engine.rows import Rows
+from sparkrules.engine.statistics.histograms import Histograms
+from sparkrules.learners.covering.evaluator import CandidateCounts, Evaluator
 from sparkrules.options import CoveringOptions
+from sparkrules.search.passes import rules_per_pass
+from sparkrules.search.rule_list import Found
+from sparkrules.search.trace import Trace
 
 _MOST_PARENTS = 1024
 """In one pass. Each rule taken has the rest of its batch counted again."""
@@ -36,11 +37,13 @@ class Exhaustive:
     Within the search a rule is a row of ranks: the rising places of its literals in the search's order.
     """
 
-    def __init__(self, judge: Judge, trace: Trace, options: CoveringOptions, histogram: np.ndarray) -> None:
+    def __init__(
+        self, evaluator: Evaluator, trace: Trace, options: CoveringOptions, histogram: np.ndarray
+    ) -> None:
         """`histogram` is of all rows, by bin and class. Refuses a search that is too large."""
-        self._judge, self._trace, self._label = judge, trace, judge.labels[0]
-        self._candidates = Candidates(judge.table.binning)
-        self._order = _literal_order(self._candidates, judge.seen(histogram), options.literal_order)
+        self._evaluator, self._trace, self._label = evaluator, trace, evaluator.labels[0]
+        self._candidates = Candidates(evaluator.table.binning)
+        self._order = _literal_order(self._candidates, evaluator.seen(histogram), options.literal_order)
         self._literals = [self._candidates[index] for index in self._order]
         self._column, self._op = self._candidates.column[self._order], self._candidates.op[self._order]
         longest, self._is_cut_short = self._longest(options)
@@ -48,7 +51,7 @@ class Exhaustive:
         self._walk = self._search([*range(first, longest + 1), *range(first - 1, 0, -1)])
 
     def find(self, rows: Rows, prior: np.ndarray) -> Found | None:
-        self._rows, self._prior = rows, self._judge.seen(prior)
+        self._rows, self._prior = rows, self._evaluator.seen(prior)
         return next(self._walk, None)
 
     def _longest(self, options: CoveringOptions) -> tuple[int, bool]:
@@ -75,7 +78,7 @@ class Exhaustive:
             for parents in self._batches(length - 1):
                 yield from self._taken_in_turn(parents, length)
         if self._is_cut_short:
-            self._judge.table.notes.append(
+            self._evaluator.table.notes.append(
                 f"The search for {self._trace.class_name(self._label)} ended at rules of {max(lengths)} "
                 "conditions. Set max_conditions to try longer ones."
             )
@@ -85,9 +88,9 @@ class Exhaustive:
         last = -1
         while True:
             rules, found = self._extended(parents, last)
-            places = np.flatnonzero(self._judge.is_accurate(found))
-            penalties = self._judge.penalties[self._column[rules[places]]].sum(axis=1)
-            places = places[self._judge.accepts(found.take(places), length, self._prior, penalties)]
+            places = np.flatnonzero(self._evaluator.is_accurate(found))
+            penalties = self._evaluator.penalties[self._column[rules[places]]].sum(axis=1)
+            places = places[self._evaluator.accepts(found.take(places), length, self._prior, penalties)]
             if not len(places):
                 return
             first, ranks = places[0], rules[places[0]]
@@ -99,25 +102,27 @@ class Exhaustive:
         if length == 0:
             yield np.empty((1, 0), int)
             return
-        size = min(_MOST_PARENTS, rules_per_pass(self._judge.table.binning.layout, _WORKING_COUNTS_PER_BIN))
+        size = min(
+            _MOST_PARENTS, rules_per_pass(self._evaluator.table.binning.layout, _WORKING_COUNTS_PER_BIN)
+        )
         for parents in self._batches(length - 1):
             rules, _ = self._extended(parents)
             yield from (rules[start : start + size] for start in range(0, len(rules), size))
 
-    def _extended(self, parents: np.ndarray, after: int = -1) -> tuple[np.ndarray, Tallies]:
+    def _extended(self, parents: np.ndarray, after: int = -1) -> tuple[np.ndarray, CandidateCounts]:
         """The rules one literal longer that are narrower and keep positives and coverage enough: one pass.
 
         The first parent takes only literals ranked `after` this one.
         """
-        judge, table = self._judge, self._judge.table
+        evaluator, table = self._evaluator, self._evaluator.table
         table.progress.stage(f"trying rules of length {parents.shape[1] + 1}")
-        histograms = self._rows.count_literals(list(map(self._rule, parents.tolist())), self._label)
+        histograms = self._rows.aggregate(Histograms(list(map(self._rule, parents.tolist())), self._label))
         may_follow = self._may_follow(parents)
         may_follow[0, : after + 1] = False
         parent, rank = np.nonzero(may_follow)
-        found = judge.tallies(self._candidates.coverage(histograms)[parent, self._order[rank]])
+        found = evaluator.counts_of(self._candidates.coverage(histograms)[parent, self._order[rank]])
         before = histograms[:, : table.binning.layout.offsets[1]].sum(axis=(1, 2))[parent]
-        kept = np.flatnonzero((found.p + found.n < before) & judge.is_large_enough(found))
+        kept = np.flatnonzero((found.p + found.n < before) & evaluator.is_large_enough(found))
         return np.column_stack([parents[parent[kept]], rank[kept]]), found.take(kept)
 
     def _may_follow(self, parents: np.ndarray) -> np.ndarray:

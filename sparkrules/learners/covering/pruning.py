@@ -7,39 +7,41 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparkrules import measures
-from sparkrules.counting.rows import GROW, PRUNE, Rows
-from sparkrules.learners.covering.judge import Judge
-from sparkrules.learners.covering.search import Search
-from sparkrules.learners.rules.found import Found
-from sparkrules.learners.rules.widenings import Widenings, generalise
-from sparkrules.learners.trace import Trace
+from sparkrules.core import measures
+from sparkrules.engine.rows import Rows
+from sparkrules.engine.splits import GROW, PRUNE, Side
+from sparkrules.engine.statistics.coverage import RuleCounts, class_totals
+from sparkrules.learners.covering.elimination import RuleSearch
+from sparkrules.learners.covering.evaluator import Evaluator
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.rule_list import Found
+from sparkrules.search.trace import Trace
+from sparkrules.search.widenings import Widenings, generalise
 
 
 @dataclass(frozen=True)
 class Pruned:
     """Searches two thirds of the rows, and prunes the rule on the rest."""
 
-    search: Search
-    judge: Judge
+    search: RuleSearch
+    evaluator: Evaluator
     trace: Trace
     salts: Iterator[int]
 
     def find(self, rows: Rows, prior: np.ndarray) -> Found | None:
         salt = next(self.salts)
-        growing = rows.side(salt, GROW)
-        growing_prior = growing.count_rules(()).decided[0]
-        grown = self.search.find(growing, growing_prior) if growing_prior[self.judge.labels[0]] else None
+        growing = rows.select(Side(salt, GROW))
+        growing_prior = class_totals(growing)
+        grown = self.search.find(growing, growing_prior) if growing_prior[self.evaluator.labels[0]] else None
         if grown is None:
             return None
-        pruned = reduced_error(self.judge.table, rows.side(salt, PRUNE), grown)
-        if dropped := tuple(test for test in grown.rule if test not in pruned.rule):
+        pruned = reduced_error(self.evaluator.table, rows.select(Side(salt, PRUNE)), grown)
+        if dropped := tuple(literal for literal in grown.rule if literal not in pruned.rule):
             self.trace.rule("  pruned away", dropped, pruned.p, pruned.n)
         # Acceptance holds on all rows. If only the pruning broke it, the rule stays as grown.
         rules = [pruned.rule, grown.rule]
-        found = self.judge.tallies(self.judge.seen(rows.count_rules(rules).covered))
-        is_acceptable = replace(self.judge, evidence=0).accepts(found, 0, self.judge.seen(prior))
+        found = self.evaluator.counts_of(self.evaluator.seen(rows.aggregate(RuleCounts(rules)).covered))
+        is_acceptable = replace(self.evaluator, evidence=0).accepts(found, 0, self.evaluator.seen(prior))
         best = int(is_acceptable.argmax())
         if not is_acceptable[best]:
             self.trace.rule("rejected", pruned.rule, found.p[0], found.n[0])

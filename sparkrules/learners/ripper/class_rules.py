@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sparkrules.binning.literals import Conjunction
-from sparkrules.counting.rows import GROW, PRUNE, Rows
-from sparkrules.learners.lists.description_length import exception_bits, rule_bits
+from sparkrules.engine.rows import Rows
+from sparkrules.engine.splits import GROW, PRUNE
+from sparkrules.engine.statistics.coverage import Unshared
+from sparkrules.engine.statistics.prefixes import Prefixes
 from sparkrules.learners.ripper.growing import MIN_POSITIVES, Grower
-from sparkrules.learners.trace import Trace
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.description_length import exception_bits, rule_bits
+from sparkrules.search.trace import Trace
 
 SPARE_BITS = 64
 FIRST_ATTEMPTS = 3
@@ -81,7 +84,7 @@ class ClassRules:
         grown = grower.grown()
         if not grown:
             return (), Counts(0, 0)
-        prefixes = grower.left.count_prefixes([grown], self._label, grower.salt)[0].tolist()
+        prefixes = grower.left.aggregate(Prefixes([grown], self._label, grower.salt))[0].tolist()
         # Orders rules as (p - n) / (p + n) does; the added rows keep it defined where nothing is covered.
         unit = self._table.unit
         values = [(p + unit) / (p + n + 2 * unit) for _, (p, n) in prefixes]
@@ -102,7 +105,9 @@ class ClassRules:
                 f"revising rule {position + 1} for {self._trace.class_name(self._label)}"
             )
             variants, later = [grower.grown(rule), grower.grown() or rule], self._rules[position + 1 :]
-            counts = grower.left.count_prefixes(variants, self._label, grower.salt, unless=later).tolist()
+            counts = grower.left.aggregate(
+                Prefixes(variants, self._label, grower.salt, unless=later)
+            ).tolist()
             choices = [(rule, _both_sides(counts[0][len(rule) - 1]))]
             for variant, prefixes in zip(variants, counts, strict=True):
                 choices.append(
@@ -126,7 +131,7 @@ class ClassRules:
         """Last to first, deletes each rule whose removal does not lengthen the description."""
         unshared = None
         for position in reversed(range(len(self._rules))):
-            unshared = unshared or self._rows.count_unshared(self._rules, self._label).tolist()
+            unshared = unshared or self._rows.aggregate(Unshared(self._rules, self._label)).tolist()
             rule, (p, n) = self._rules[position], unshared[position]
             rest = Counts(self._covered.p - p, self._covered.n - n)
             if self._bits([], rest) <= self._bits([rule], self._covered):
@@ -136,7 +141,7 @@ class ClassRules:
 
     def _bits(self, rules: list[Conjunction], covered: Counts) -> float:
         unit, (positives, negatives) = self._table.unit, self._everything
-        theory = sum(rule_bits(sum(test.size for test in rule), self._possible) for rule in rules)
+        theory = sum(rule_bits(sum(literal.size for literal in rule), self._possible) for rule in rules)
         inside = covered.p + covered.n
         outside, missed = positives + negatives - inside, positives - covered.p
         return theory + exception_bits(

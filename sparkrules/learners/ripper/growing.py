@@ -6,14 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparkrules import measures
-from sparkrules.binning.literals import Conjunction
-from sparkrules.counting.rows import GROW, Rows
-from sparkrules.learners.rules.best_literal import NO_SEED, best_literal
-from sparkrules.learners.rules.goals import make_goal
-from sparkrules.learners.rules.literal_rows import LITERAL_WIDTH, as_literal
-from sparkrules.learners.trace import Trace
+from sparkrules.binning.literals import LITERAL_WIDTH, Conjunction, as_literal
+from sparkrules.core import measures
+from sparkrules.engine.filters import CoveredBy, Uncovered
+from sparkrules.engine.rows import Rows
+from sparkrules.engine.splits import GROW, Side
+from sparkrules.engine.statistics.histograms import Histograms
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.best_literal import NO_SEED, best_literal
+from sparkrules.search.criterion import make_criterion
+from sparkrules.search.trace import Trace
 
 GROWING = "growing a rule"
 """The trace has this line for each new rule, replacement and revision."""
@@ -31,7 +33,7 @@ class Grower:
         self._table, self._trace, self._label, self._salts = table, trace, label, salts
         # Growing sees two thirds of the rows.
         least = table.min_weight * 2 / 3
-        self._goal = make_goal(
+        self._criterion = make_criterion(
             table.unit, foil=True, min_positives=MIN_POSITIVES * table.unit, min_weight=least
         )
         self._histograms: dict[Conjunction, np.ndarray] = {}
@@ -47,12 +49,12 @@ class Grower:
     def grown(self, rule: Conjunction = ()) -> Conjunction:
         self._trace.note(GROWING)
         binning, found = self._table.binning, np.empty(LITERAL_WIDTH, np.int64)
-        scan = binning.layout.offsets, binning.flags, binning.value_bits, self._goal, NO_SEED, 0.0, found
+        scan = binning.layout.offsets, binning.flags, binning.value_bits, self._criterion, NO_SEED, 0.0, found
         rows, negatives = None, 1
         while negatives and len(rule) != self._table.options.max_conditions:
             # Only the first histogram is known without the rows, which later steps need anyway.
             if rule or () not in self._histograms:
-                rows = self._covered_by(rule) if rows is None else rows.covered_by(rule[-1:])
+                rows = self._covered_by(rule) if rows is None else rows.select(CoveredBy(rule[-1:]))
                 self._histograms[rule] = self._count(rows)
             histogram = self._histograms[rule]
             gain, positives, negatives = best_literal(histogram, *scan)
@@ -72,16 +74,16 @@ class Grower:
             self._histograms = {(): before - gone}
         else:
             self.split_again()
-        self.left = self.left.without([rule])
+        self.left = self.left.select(Uncovered((rule,)))
 
     def split_again(self) -> None:
         self._salt, self._histograms = None, {}
 
     def _covered_by(self, rule: Conjunction) -> Rows:
-        return (self.left.covered_by(rule) if rule else self.left).side(self.salt, GROW)
+        return (self.left.select(CoveredBy(rule)) if rule else self.left).select(Side(self.salt, GROW))
 
     def _count(self, rows: Rows) -> np.ndarray:
-        return rows.count_literals(target=self._label)[0]
+        return rows.aggregate(Histograms(target=self._label))[0]
 
     def _totals(self, histogram: np.ndarray) -> np.ndarray:
         return histogram[self._table.binning.layout.bins_of(0)].sum(axis=0)

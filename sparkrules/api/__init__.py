@@ -1,0 +1,1 @@
+"""What users call: thin classes and functions over the layers below."""

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, column types and values, conditions and rules, measures."""

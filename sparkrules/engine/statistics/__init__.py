@@ -1,0 +1,1 @@
+"""What a learner can count. Each module holds a `Statistic` and its compiled kernel."""

@@ -1,0 +1,1 @@
+"""A model as text, tables, SQL, JSON and Parquet."""

@@ -1,0 +1,66 @@
+"""A model as tables: its rules, and the columns it relies on."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule, conditions_text
+from sparkrules.models.model import Model
+
+
+def conditions_in_words(rule: Rule) -> str:
+    return "no other rule applies" if rule.id == DEFAULT_ID else conditions_text(rule.conditions)
+
+
+def rule_table(model: Model) -> pd.DataFrame:
+    rows = []
+    for rule, position in zip(model.rules_and_default, model.rule_classes, strict=True):
+        row = {"id": rule.id, "conditions": conditions_in_words(rule), "label": rule.label, "size": rule.size}
+        row |= _counts("decided", rule.decided, position) | _counts("covered", rule.covered, position)
+        row |= {"weight": math.nan if rule.weight is None else rule.weight, "comment": rule.comment}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _counts(name: str, counts: ClassCounts | None, position: int) -> dict[str, Any]:
+    total, correct = (sum(counts), counts[position]) if counts else (math.nan, math.nan)
+    return {
+        name: total,
+        f"{name}_correct": correct,
+        f"{name}_precision": correct / total if total else math.nan,
+    }
+
+
+def importance(model: Model) -> pd.DataFrame:
+    """Each rule's rows are shared equally among the columns it tests. Uncounted rules weigh the same."""
+    credit: dict[str, float] = defaultdict(float)
+    rules: Counter[str] = Counter()
+    for rule in model.rules:
+        columns = dict.fromkeys(condition.column for condition in rule.conditions)
+        decided = sum(rule.decided or rule.covered or (1,))
+        for column in columns:
+            credit[column] += decided / len(columns)
+            rules[column] += 1
+    total = sum(credit.values()) or 1
+    rows = [(column, amount / total, rules[column]) for column, amount in credit.items()]
+    return pd.DataFrame(sorted(rows, key=lambda row: -row[1]), columns=["column", "importance", "rules"])
+
+
+def html_table(table: pd.DataFrame, index: bool = False) -> str:
+    """Whole cells, escaped. The class keeps notebooks from reading `$...$` in a value as a formula."""
+    with pd.option_context("display.max_colwidth", None):
+        return table.to_html(index=index, na_rep="", classes="tex2jax_ignore mathjax_ignore", border=0)
+
+
+def model_html(model: Model) -> str:
+    table = rule_table(model).dropna(axis="columns", how="all")
+    if not table["comment"].any():
+        table = table.drop(columns="comment")
+    lines = [f"Rules for {model.label}. {model.combiner.description}"]
+    lines += model.training.notes if model.training else ()
+    return "".join(f"<p>{escape(line)}</p>" for line in lines) + html_table(table.round(4))

@@ -1,0 +1,178 @@
+"""From a document's lines to a model, with names and types checked. Every error names its line."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from sparkrules.core.errors import InputError, suggestion
+from sparkrules.core.rules import ClassCounts, Condition, Rule
+from sparkrules.core.types import ColumnType, Value
+from sparkrules.core.values import as_type, kind
+from sparkrules.formats.text.document import Document, RuleLine, on_line, read_document, require_text
+from sparkrules.formats.text.printing import fingerprint
+from sparkrules.formats.text.schemas import literal_type, schema_types, type_named
+from sparkrules.formats.text.syntax import ByClass, read
+from sparkrules.models import checks
+from sparkrules.models.combiners import COMBINERS, Combiner
+from sparkrules.models.editing import without_counts
+from sparkrules.models.model import AnyModel
+from sparkrules.models.training import Training
+
+_STATISTICS = ("covers", "decides", "assumes")
+
+
+def parse_conditions(text: str, schema: Any = None) -> tuple[Condition, ...]:
+    """Conditions joined by `and`, such as `x > 3 and c == 'a'`, checked against `schema` if given."""
+    require_text(text)
+    conditions = read(" ".join(text.splitlines()), "conditions")
+    if schema is None:
+        return checks.checked_conditions(conditions, _literal_types(conditions))
+    return checks.checked_conditions(
+        conditions, schema_types(schema, {condition.column for condition in conditions})
+    )
+
+
+def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> AnyModel:
+    document = read_document(text)
+    label = _label_name(document)
+    conditions = [condition for line in document.rules for condition in line.rule.conditions or ()]
+    given = (
+        None
+        if schema is None
+        else schema_types(schema, {label, *(condition.column for condition in conditions)})
+    )
+    label_type, classes = _classes(document, (given or {}).get(label))
+    with on_line(document.line_of("conflicts")):
+        conflicts, measure = (word and word.lower() for word in document.parts("conflicts", ("first", None)))
+        checks.require_conflicts(conflicts, measure)
+    scope = _Scope(
+        _column_types(document, conditions, given), label_type, classes, COMBINERS[conflicts], given
+    )
+    *rules, default = [scope.rule(line) for line in document.rules]
+    table_counts, weight, rows, check = document.parts("counts", (None,) * 4)
+    with on_line(document.line_of("counts")):
+        table_counts, rows = scope.counts(table_counts), rows and int(checks.checked_amount(rows))
+    model = model_class(
+        label=label,
+        label_type=label_type,
+        classes=tuple(classes),
+        columns=scope.types,
+        rules=tuple(rules),
+        default=default.label,
+        default_counts=default.decided,
+        default_assumed=default.assumed,
+        default_comment=default.comment,
+        conflicts=conflicts,
+        vote_measure=measure,
+        table_counts=table_counts,
+        weight=weight,
+        counted_rows=rows,
+        comment="\n".join(line.comment for line in document.header.values() if line.comment),
+        training=Training("written", notes=tuple(document.notes)) if document.notes else None,
+    )
+    return model if check == fingerprint(model) else without_counts(model)
+
+
+def _label_name(document: Document) -> str:
+    label = document.parts("label", (None,))[0]
+    for line in document.rules:
+        name = line.rule.label_name
+        label = name if label is None else label
+        if name not in (None, label):
+            raise InputError(f"Line {line.number}: The label is {label!r}, not {name!r}.")
+    return "label" if label is None else label
+
+
+def _classes(document: Document, given: ColumnType | None) -> tuple[ColumnType, dict[Value, Value]]:
+    labels = [line.rule.label for line in document.rules]
+    (listed,) = document.parts("classes", [None])
+    declared = document.parts("label", (None, None))[1]
+    with on_line(document.line_of("label")):
+        label_type = type_named(declared or given or literal_type(listed or labels, is_label=True))
+        checks.require_type("label", label_type)
+    if listed is None:
+        found: set[Any] = set()
+        for line in document.rules:
+            with on_line(line.number):
+                found.update(checks.checked_classes([line.rule.label], label_type))
+        listed = sorted(found)
+    with on_line(document.line_of("classes")):
+        return label_type, checks.checked_classes(listed, label_type)
+
+
+def _literal_types(conditions: Iterable[Condition]) -> dict[str, ColumnType]:
+    literals: dict[str, list[Value]] = defaultdict(list)
+    for condition in conditions:
+        literals[condition.column] += condition.values
+    return {column: literal_type(values) for column, values in literals.items()}
+
+
+def _column_types(
+    document: Document, conditions: list[Condition], given: dict[str, ColumnType] | None
+) -> dict[str, ColumnType]:
+    if "columns" not in document.header:
+        return _literal_types(conditions) if given is None else given
+    declared: dict[str, ColumnType] = {}
+    with on_line(document.line_of("columns")):
+        for name, spelling in document.header["columns"].parts[0]:
+            if name in declared:
+                raise InputError(f"Column {name!r} is listed twice.")
+            declared[name] = type_named(spelling)
+            checks.require_type(name, declared[name])
+    return (given or {}) | declared
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """What the header and the schema say, for checking each rule."""
+
+    types: dict[str, ColumnType]
+    label_type: ColumnType
+    classes: dict[Value, Value]
+    combiner: type[Combiner]
+    schema: dict[str, ColumnType] | None
+
+    def rule(self, line: RuleLine) -> Rule:
+        written = line.rule
+        with on_line(line.number):
+            if written.weight is not None and (not self.combiner.takes_weights or written.conditions is None):
+                raise InputError("WEIGHT belongs on an IF rule, under the header line `conflicts: weighted`.")
+            if unknown := [word for word in written.statistics if word not in _STATISTICS]:
+                raise InputError(f"Expected {' or '.join(_STATISTICS)}, but found {unknown[0]!r}.")
+            for condition in written.conditions or ():
+                self._require_column(condition)
+            covered, decided, assumed = (self.counts(written.statistics.get(word)) for word in _STATISTICS)
+            return Rule(
+                checks.checked_conditions(written.conditions or (), self.types),
+                checks.checked_class(written.label, self.label_type, self.classes),
+                line.id,
+                covered or decided,
+                decided,
+                assumed,
+                None if written.weight is None else checks.checked_amount(written.weight),
+                line.comment,
+            )
+
+    def counts(self, by_class: ByClass | None) -> ClassCounts | None:
+        if by_class is None:
+            return None
+        counts = {as_type(label, self.label_type): checks.checked_amount(count) for label, count in by_class}
+        return tuple(counts.get(label, 0) for label in self.classes)
+
+    def _require_column(self, condition: Condition) -> None:
+        name = condition.column
+        if self.schema is None:
+            if name not in self.types:
+                raise InputError(
+                    f"There is no column {name!r} in the header.{suggestion(name, self.types)}"
+                    " To use a new column, add it and its type to the `columns:` line."
+                )
+        elif name not in self.schema:
+            raise InputError(f"The schema has no column {name!r}.{suggestion(name, self.schema)}")
+        elif condition.values and kind(self.schema[name]) != kind(self.types[name]):
+            raise InputError(
+                f"Column {name!r} is {self.types[name]} in the header but {self.schema[name]} in the schema."
+            )

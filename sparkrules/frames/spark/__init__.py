@@ -1,0 +1,1 @@
+"""The side of the frame protocol that builds Spark queries."""

@@ -1,0 +1,1 @@
+"""Writing SQL, both for export and for scoring in Spark."""

@@ -1,0 +1,1 @@
+"""Reading and writing the command's files and tables."""

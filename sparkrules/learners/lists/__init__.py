@@ -1,1 +1,0 @@
-"""Steps on a whole list of rules: its length in bits, its thresholds and its last checks."""

@@ -1,1 +1,0 @@
-"""Steps on one rule, read from histograms: the literals to add, replace, widen or drop."""

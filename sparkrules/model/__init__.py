@@ -1,1 +1,0 @@
-"""Rules and everything done with them once learned. Knows nothing of training."""

@@ -1,1 +1,0 @@
-"""Applying rules to rows: natively in Spark, and with Arrow and numpy on pandas."""

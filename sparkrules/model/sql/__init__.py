@@ -1,1 +1,0 @@
-"""A model as SQL, both for export and for scoring in Spark."""

@@ -1,0 +1,183 @@
+"""What makes a model valid, however it was made: learned, parsed, loaded or built in Python."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from ctypes import c_float
+from typing import TYPE_CHECKING, Any, cast
+
+from sparkrules.core.errors import InputError, suggestion
+from sparkrules.core.measures import MEASURES
+from sparkrules.core.names import CONFLICTS, NULL_OPS, OPS, ORDER_OPS, SET_OPS
+from sparkrules.core.rules import ClassCounts, Condition, Rule
+from sparkrules.core.spelling import value_text, visible
+from sparkrules.core.types import INTEGERS, ColumnType, Value, arrow_type, is_decimal
+from sparkrules.core.values import Grid, as_type
+from sparkrules.models.combiners import COMBINERS
+from sparkrules.models.ids import with_ids
+
+if TYPE_CHECKING:
+    from sparkrules.models.model import Model
+
+MAX_RULES = 10_000
+MAX_CLASSES = 2_000
+MAX_CONDITIONS = 2_000
+MAX_COUNT = 1e100
+
+
+def checked_fields(model: Model) -> dict[str, Any]:
+    """The model's fields in their one canonical form, so that equal models compare equal."""
+    if len(model.rules) > MAX_RULES:
+        raise InputError(f"A model holds at most {MAX_RULES:,} rules, not {len(model.rules):,}.")
+    require_conflicts(model.conflicts, model.vote_measure)
+    classes = checked_classes(model.classes, model.label_type)
+    rules = with_ids([_checked_rule(rule, model, classes) for rule in model.rules])
+    default_counts = _checked_counts(model.default_counts, len(classes))
+    table_counts = model.table_counts or _total([*(rule.decided for rule in rules), default_counts])
+    weight = model.weight if table_counts else None
+    counted_rows = model.counted_rows or (model.training and model.training.rows) or None
+    return {
+        "classes": tuple(classes),
+        "rules": rules,
+        "columns": {
+            condition.column: model.columns[condition.column]
+            for rule in rules
+            for condition in rule.conditions
+        },
+        "default": checked_class(model.default, model.label_type, classes),
+        "default_counts": default_counts,
+        "default_assumed": _checked_counts(model.default_assumed, len(classes)),
+        "table_counts": _checked_counts(table_counts, len(classes)),
+        "weight": weight,
+        "counted_rows": None if weight is None else counted_rows,
+        "comment": _checked_comment(model.comment),
+        "default_comment": _checked_comment(model.default_comment),
+    }
+
+
+def require_conflicts(conflicts: str, vote_measure: object) -> None:
+    if conflicts not in CONFLICTS:
+        raise InputError(
+            f"Conflicts are settled by one of {', '.join(CONFLICTS)}, not {conflicts!r}."
+            + suggestion(conflicts, CONFLICTS)
+        )
+    if vote_measure is None:
+        return
+    if not COMBINERS[conflicts].takes_weights:
+        raise InputError(f"Only weighted voting takes a measure, and {conflicts!r} does not.")
+    # Entropy is the one measure for which more is worse.
+    usable = [name for name in MEASURES if name != "entropy"]
+    if vote_measure not in usable:
+        raise InputError(f"Votes are weighted by one of {', '.join(usable)}, not {vote_measure!r}.")
+
+
+def require_type(name: str, column_type: ColumnType) -> None:
+    try:
+        arrow_type(column_type)
+    except (KeyError, ValueError):
+        raise InputError(f"Column {name!r} has type {column_type}, which rules cannot test.") from None
+
+
+def checked_classes(classes: Iterable[Any], label_type: ColumnType) -> dict[Value, Value]:
+    """Each class under itself, so that an equal value finds its one form: 1.5 finds the decimal 1.50."""
+    require_type("label", label_type)
+    values = [_held_class(as_type(label, label_type), label_type) for label in classes]
+    if not 0 < len(values) <= MAX_CLASSES:
+        raise InputError(f"A model has 1 to {MAX_CLASSES:,} classes, not {len(values):,}.")
+    label, times = Counter(values).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"The class {value_text(label)} is listed twice.")
+    return {label: label for label in values}
+
+
+def _held_class(label: Value, label_type: ColumnType) -> Value:
+    """Unlike a bound, a class is written to a column. Asking `pa.array` if it fits would import pandas."""
+    held: Value | None = label
+    if label_type == "float":
+        held = c_float(cast(float, label)).value
+    elif label_type in INTEGERS or is_decimal(label_type):
+        held = Grid(label_type).held(label)
+    if held is None or held != label:
+        raise InputError(f"The classes do not fit the label's type: {value_text(label)} is no {label_type}.")
+    return held
+
+
+def checked_class(label: Any, label_type: ColumnType, classes: Mapping[Value, Value]) -> Value:
+    value = as_type(label, label_type)
+    if value not in classes:
+        raise InputError(f"{value_text(value)} is not one of the classes.{suggestion(value, classes)}")
+    return classes[value]
+
+
+def checked_conditions(
+    conditions: Sequence[Condition], types: Mapping[str, ColumnType]
+) -> tuple[Condition, ...]:
+    if len(conditions) > MAX_CONDITIONS:
+        raise InputError(f"A rule holds at most {MAX_CONDITIONS:,} conditions, not {len(conditions):,}.")
+    return tuple(_checked_condition(condition, types) for condition in conditions)
+
+
+def _checked_condition(condition: Condition, types: Mapping[str, ColumnType]) -> Condition:
+    column, op = condition.column, condition.op
+    if column not in types:
+        raise InputError(f"There is no column {column!r}.{suggestion(column, types)}")
+    require_type(column, types[column])
+    if op not in OPS:
+        raise InputError(f"{op!r} is not one of the operators {', '.join(OPS)}.")
+    if op in NULL_OPS:
+        return Condition(column, op)
+    if op in ORDER_OPS and types[column] in ("string", "boolean"):
+        raise InputError(f"Column {column!r} has type {types[column]}, which has no order to test with {op}.")
+    given: Any = condition.value
+    if op in SET_OPS and not (isinstance(given, tuple | list) and given):
+        raise InputError(f"`{op}` on column {column!r} needs a list of at least one value.")
+    try:
+        values = [as_type(value, types[column]) for value in (given if op in SET_OPS else [given])]
+    except InputError as error:
+        raise InputError(f"Column {column!r} has type {types[column]}, and {error}.") from error
+    return Condition.of(column, op, values)
+
+
+def _checked_rule(rule: Rule, model: Model, classes: Mapping[Value, Value]) -> Rule:
+    weight = 1.0 if rule.weight is None else checked_amount(rule.weight)
+    return Rule(
+        checked_conditions(rule.conditions, model.columns),
+        checked_class(rule.label, model.label_type, classes),
+        rule.id,
+        _checked_counts(rule.covered, len(classes)),
+        _checked_counts(rule.decided, len(classes)),
+        _checked_counts(rule.assumed, len(classes)),
+        float(weight) if COMBINERS[model.conflicts].takes_weights else None,
+        _checked_comment(rule.comment),
+    )
+
+
+def checked_amount(amount: Any) -> float:
+    """A whole amount becomes an int, which prints without a point."""
+    try:
+        number = float(amount)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"Counts and vote weights are numbers, unlike {amount!r}.") from None
+    if not 0 <= number <= MAX_COUNT:
+        raise InputError(f"Counts and vote weights lie between 0 and {MAX_COUNT}, unlike {number}.")
+    return int(number) if number.is_integer() and number < 1e15 else number
+
+
+def _checked_counts(counts: Sequence[float] | None, classes: int) -> ClassCounts | None:
+    if counts is None:
+        return None
+    if len(counts) != classes:
+        raise InputError(f"Expected a count for each of {classes} classes, not {len(counts)}.")
+    return tuple(checked_amount(count) if count else 0 for count in counts)
+
+
+def _total(parts: list[Any]) -> ClassCounts | None:
+    if None in parts:
+        return None
+    return tuple(float(f"{math.fsum(counts):.15g}") for counts in zip(*parts, strict=True))
+
+
+def _checked_comment(comment: str) -> str:
+    return "\n".join(visible(line.strip()) for line in comment.strip().splitlines())

@@ -1,0 +1,78 @@
+"""A model as data: rules, a default class, and the name of the way in which rules combine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule
+from sparkrules.core.types import ColumnType, Value
+from sparkrules.models.checks import checked_fields
+from sparkrules.models.combiners import COMBINERS, Combiner
+from sparkrules.models.training import Training
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Model:
+    label: str
+    label_type: ColumnType
+    classes: tuple[Value, ...]
+    columns: dict[str, ColumnType]
+    """The types of the columns that the rules test."""
+    rules: tuple[Rule, ...]
+    default: Value
+    default_counts: ClassCounts | None = None
+    """The rows that no rule covers."""
+    weight: str | None = None
+    """The column that weighted the counts."""
+    training: Training | None = field(default=None, compare=False)
+    conflicts: str = "first"
+    """How a row that meets several rules is decided: a key of `COMBINERS`."""
+    vote_measure: str | None = None
+    """The measure from which a recount renews the weights of a weighted vote."""
+    table_counts: ClassCounts | None = None
+    """All counted rows. If not given, the sum of what the rules and the default decide."""
+    counted_rows: int | None = field(default=None, compare=False)
+    """How many rows lie behind weighted counts."""
+    default_assumed: ClassCounts | None = None
+    """The default's `Rule.assumed`."""
+    comment: str = ""
+    default_comment: str = ""
+
+    def __post_init__(self) -> None:
+        for name, value in checked_fields(self).items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def size(self) -> int:
+        return sum(rule.size for rule in self.rules)
+
+    @cached_property
+    def combiner(self) -> Combiner:
+        return COMBINERS[self.conflicts](self)
+
+    @cached_property
+    def class_positions(self) -> dict[Value, int]:
+        return {label: position for position, label in enumerate(self.classes)}
+
+    @cached_property
+    def rules_and_default(self) -> tuple[Rule, ...]:
+        """The rules, then the default as a rule with no conditions."""
+        counts, assumed = self.default_counts, self.default_assumed
+        default = Rule((), self.default, DEFAULT_ID, counts, counts, assumed, comment=self.default_comment)
+        return (*self.rules, default)
+
+    @cached_property
+    def rule_classes(self) -> tuple[int, ...]:
+        """The position of each rule's class, the default's last."""
+        return tuple(self.class_positions[rule.label] for rule in self.rules_and_default)
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it knows what each rule covers, and of how many rows."""
+        return self.table_counts is not None and all(rule.covered for rule in self.rules)
+
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+"""An edit returns the class that it was given, such as `Model`."""

@@ -1,1 +1,0 @@
-"""What pandas and Spark DataFrames have in common: names, types and values."""
