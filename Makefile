@@ -6,7 +6,8 @@ UV := $(TOOLS)/bin/uv
 # uv finds this Python, or fetches it.
 PYTHON ?= $(shell cat .python-version)
 PYTEST_FLAGS ?= -q --durations=10
-ORDINARY := $(PYTEST_FLAGS) --ignore=tests/platforms
+WORKERS ?= 2
+ORDINARY := $(PYTEST_FLAGS) --numprocesses=$(WORKERS) --dist=worksteal --ignore=tests/platforms
 STORAGE := tests/platforms/storage
 APT_INSTALL = $$([ "$$(id -u)" = 0 ] || echo sudo) sh -c \
 	'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y $(1)'
@@ -30,7 +31,7 @@ lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 
 format: $(VENV)/has-dev
 	$(BIN)/ruff check --fix-only .

@@ -18,7 +18,7 @@ from benchmarks.tables import FEWEST_ROWS, RealTable, folder_tables
 from benchmarks.timing import timed
 from sparkrules import RuleModel
 from sparkrules.core.resources import usable_cores
-from sparkrules.models.training import Training
+from sparkrules.models.model import Training
 
 SPARK_SETTINGS = {
     "spark.master": "local[*]",

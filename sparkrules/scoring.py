@@ -1,7 +1,5 @@
 """Scoring: which rules each row meets, and then what the model's combiner makes of that."""
 
-from __future__ import annotations
-
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable

@@ -1,12 +1,24 @@
 import os
 import sys
+import uuid
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.platforms.local_spark import QUICK_START, SETTINGS, connect_server
 
 # Set for the whole run, so that any Spark a test starts uses this Python and stays on the loopback interface.
 os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1", SPARK_SUBMIT_OPTS=QUICK_START)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
@@ -21,13 +33,30 @@ def spark(request, tmp_path_factory):
     from pyspark.sql import SparkSession
 
     folder = tmp_path_factory.mktemp("spark")
-    settings = {**SETTINGS, "spark.sql.warehouse.dir": str(folder / "warehouse")}
+    conf = {**SETTINGS, "spark.sql.warehouse.dir": str(folder / "warehouse")}
     if request.config.getoption("--connect"):
-        with connect_server(settings, folder) as url:
+        with connect_server(conf, folder) as url:
             session = SparkSession.builder.remote(url).getOrCreate()
             yield session
             session.stop()
     else:
-        session = SparkSession.builder.config(map=settings).getOrCreate()
+        session = SparkSession.builder.config(map=conf).getOrCreate()
         yield session
         session.stop()
+
+
+@pytest.fixture
+def count_jobs(spark):
+    """Runs a function, and returns its result and the number of jobs that Spark itself saw."""
+
+    def count(work):
+        context, group = spark.sparkContext, uuid.uuid4().hex
+        context.setJobGroup(group, "counted")
+        try:
+            result = work()
+        finally:
+            context.setLocalProperty("spark.jobGroup.id", None)
+        context._jsc.sc().listenerBus().waitUntilEmpty()
+        return result, len(context.statusTracker().getJobIdsForGroup(group))
+
+    return count

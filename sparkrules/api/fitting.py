@@ -1,7 +1,5 @@
 """What every learner does around its own search: bin the table, then turn codes back into a model."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
@@ -15,7 +13,7 @@ from sparkrules.core.rules import ClassCounts, Rule
 from sparkrules.core.types import Value, type_of_arrow
 from sparkrules.core.values import rounded
 from sparkrules.frames import open_frame
-from sparkrules.models.training import Training
+from sparkrules.models.model import Training
 from sparkrules.options import Options
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
 from sparkrules.search.rule_list import RuleList, commonest_class

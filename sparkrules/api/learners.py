@@ -1,7 +1,5 @@
 """The public learners: each joins its options to its algorithm."""
 
-from __future__ import annotations
-
 import inspect
 import textwrap
 from collections.abc import Iterable
@@ -88,9 +86,7 @@ class Ripper(RipperOptions, Learner):
     """
 
     algorithm = "ripper"
-
-    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        return ripper.learn(table, self, trace)
+    learn = ripper.learn
 
 
 @_with_parameters
@@ -105,9 +101,7 @@ class CN2(CN2Options, Learner):
     """
 
     algorithm = "cn2"
-
-    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        return cn2.learn(table, self, trace)
+    learn = cn2.learn
 
 
 @_with_parameters
@@ -122,9 +116,7 @@ class C45Rules(C45Options, Learner):
     """
 
     algorithm = "c45rules"
-
-    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        return c45rules.learn(table, self, trace)
+    learn = c45rules.learn
 
 
 @_with_parameters
@@ -140,6 +132,4 @@ class SequentialCovering(CoveringOptions, Learner):
     """
 
     algorithm = "covering"
-
-    def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        return sequential.learn(table, self, trace)
+    learn = sequential.learn

@@ -1,7 +1,5 @@
 """The counts that learners work from, as a DataFrame."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

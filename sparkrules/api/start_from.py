@@ -1,7 +1,5 @@
 """`start_from`: keep a model's rules, and learn more on the rows that they leave."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,7 +8,7 @@ from sparkrules.api.rule_model import RuleModel
 from sparkrules.core.errors import InputError
 from sparkrules.evaluation.totals import count_totals
 from sparkrules.frames import open_frame
-from sparkrules.models.training import Training
+from sparkrules.models.model import Training
 from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import SHARE_TOLERANCE
 from sparkrules.preparation.class_sizes import class_position

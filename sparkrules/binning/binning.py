@@ -1,7 +1,5 @@
 """The bins of all columns side by side, and the way between users' values and codes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The candidate literals of one value or threshold, and what each covers, read from histograms."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.binning.binning import Binning

@@ -1,7 +1,5 @@
 """Bins of a categorical column: a code per known value, and a last one for all others."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 

@@ -4,8 +4,6 @@ Candidate edges are sorted values. One threshold goes between each two neighbour
 values keeps them all apart, and one with many keeps its quantiles, its tails and its class boundaries.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Compiled code has one encoding. A literal is a row of integers, and a rule is a 
 length and class in the last. `meets` is the one test of a code against a literal.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Sequence
 from functools import lru_cache

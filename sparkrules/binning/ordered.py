@@ -1,7 +1,5 @@
 """Bins of a number, date or timestamp column: code `c` lies between thresholds `c - 1` and `c`."""
 
-from __future__ import annotations
-
 import datetime
 from collections.abc import Collection
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The shortest number between two values."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.core.compiled import compiled, subroutine

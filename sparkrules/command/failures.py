@@ -1,7 +1,5 @@
 """Turning any failure into one line and an exit code."""
 
-from __future__ import annotations
-
 import re
 
 import click

@@ -1,7 +1,5 @@
 """The entry points: arguments in, an exit code out, and never a stack trace unless asked for."""
 
-from __future__ import annotations
-
 import io
 import logging
 import sys

@@ -3,8 +3,6 @@
 There is no fast math anywhere: results must not depend on the processor.
 """
 
-from __future__ import annotations
-
 import os
 import pickle
 import zlib

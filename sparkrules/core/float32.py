@@ -3,8 +3,6 @@
 Engines compare the stored value, so bounds are moved to where that gives the same answer.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

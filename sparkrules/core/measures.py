@@ -4,8 +4,6 @@ A rule covers `p` rows of its class and `n` others, out of `P` and `N`, in a tab
 Every function takes numbers or arrays. A measure with nothing to divide by is NaN.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

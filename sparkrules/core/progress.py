@@ -1,7 +1,5 @@
 """Progress as whole lines on standard error, which a terminal, a notebook and a log all show well."""
 
-from __future__ import annotations
-
 import sys
 import time
 

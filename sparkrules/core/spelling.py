@@ -1,7 +1,5 @@
 """Names and values as the printed form spells them."""
 
-from __future__ import annotations
-
 import re
 from datetime import date, datetime
 

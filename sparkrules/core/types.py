@@ -1,7 +1,5 @@
 """Column types, under Spark's names, whichever kind of frame they came from."""
 
-from __future__ import annotations
-
 import datetime
 import re
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """The values in rules: their one Python form per column type, and their exact text."""
 
-from __future__ import annotations
-
 import math
 from datetime import UTC, date, datetime, time
 from decimal import Decimal

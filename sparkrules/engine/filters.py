@@ -1,7 +1,5 @@
 """Selecting rows by rules."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

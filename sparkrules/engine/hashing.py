@@ -1,7 +1,5 @@
 """Randomness that comes from a row's content and a salt, never from where the row stands."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.core.compiled import compiled, inlined

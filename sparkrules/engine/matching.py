@@ -1,7 +1,5 @@
 """The compiled loops that test a row against a whole list of rules at once, 64 rules to a machine word."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

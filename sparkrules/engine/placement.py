@@ -1,7 +1,5 @@
 """What moves from Spark to the driver. It changes the time of a fit, and never its rules."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

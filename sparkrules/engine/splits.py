@@ -1,7 +1,5 @@
 """Dividing rows at random into a growing and a pruning side."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

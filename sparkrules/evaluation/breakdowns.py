@@ -1,7 +1,5 @@
 """The totals as the tables of an evaluation: by class, by rule, and by pair of rules."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

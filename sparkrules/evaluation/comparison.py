@@ -1,7 +1,5 @@
 """A model beside the baseline it would replace: the rules that differ, and the rows that change class."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import defaultdict, deque
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ A group is the rows that are alike in `KEYS`. Each row is counted once with `rul
 more for every rule that it meets.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """What `model.evaluate` returns, worked out from the totals."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Giving a model the counts of a table. No rule's conditions or class change."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

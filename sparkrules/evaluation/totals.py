@@ -1,7 +1,5 @@
 """The group counts in one canonical form, and their totals by rule and class."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

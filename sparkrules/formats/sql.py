@@ -1,7 +1,5 @@
 """A whole model as one SQL expression."""
 
-from __future__ import annotations
-
 from sparkrules.core.errors import InputError
 from sparkrules.core.types import FLOATS
 from sparkrules.frames.sql.dialects import SqlWriter

@@ -1,7 +1,5 @@
 """A model as tables: its rules, and the columns it relies on."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from html import escape

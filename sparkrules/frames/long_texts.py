@@ -3,8 +3,6 @@
 Spark and pandas make the same digests. The few long texts that a rule may name are fetched afterwards.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 import numpy as np

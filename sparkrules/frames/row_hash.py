@@ -4,8 +4,6 @@ Every value is hashed as a double or as the hash of its text, so a column that p
 float and Spark as bigint still gives the same sample.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The small text files that people edit and read: configs, rules, reports."""
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a pipeline's earlier stages mean for the columns that rules may test."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple

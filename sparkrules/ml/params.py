@@ -1,7 +1,5 @@
 """The stage's params: Spark ML's usual columns, and every learner option under its camelCase name."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import fields

@@ -1,7 +1,5 @@
 """Changing a model without reading a table, and forgetting the counts that the change makes untrue."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Rules' ids, which alert histories refer to: what may be one, and the one a rule gets if it has none."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections import Counter

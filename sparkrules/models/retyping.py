@@ -4,8 +4,6 @@ A column may have another type than at training: pandas turns integers with gaps
 a CSV reader may pick a narrower type. The result is exactly what the printed rule says, or an error.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any

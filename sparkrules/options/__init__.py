@@ -1,6 +1,6 @@
 """Every learner's options, declared once. Free of numba, so that the command can list them quickly."""
 
-from sparkrules.options.common import Options
+from sparkrules.options.common import Options as Options
 from sparkrules.options.compact import CompactOptions
 from sparkrules.options.textbook import C45Options, CN2Options, CoveringOptions, RipperOptions
 
@@ -20,14 +20,3 @@ LEARNERS = {
     "covering": "SequentialCovering",
 }
 """The public name of each algorithm's class, which is slow to import."""
-
-__all__ = [
-    "ALGORITHMS",
-    "LEARNERS",
-    "C45Options",
-    "CN2Options",
-    "CompactOptions",
-    "CoveringOptions",
-    "Options",
-    "RipperOptions",
-]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from datetime import date
 from decimal import Decimal
 from numbers import Integral, Real
@@ -14,8 +14,9 @@ from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.names import CONFLICTS, OPS
 
 
-def option(default: Any, help: str) -> Any:
-    return field(default=default, metadata={"help": help})
+def option(default: Any, help: str, **allowed: Any) -> Any:
+    """`allowed` is `choices`, or a number's `low` and `high`. None is allowed if it is the default."""
+    return field(default=default, metadata={"help": help, **allowed})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +28,13 @@ class Options:
     target: Any = option(None, "Learn rules for this class alone.")
     ops: Sequence[str] | None = option(None, "The operators that rules may use.")
     weight: str | None = option(None, "A column that says how much each row matters.")
-    seed: int = option(0, "Decides the splits and samples.")
-    max_rules: int | None = option(None, "The most rules, not counting the default.")
-    max_conditions: int | None = option(None, "The most conditions in one rule.")
-    min_coverage: float | None = option(None, "The fewest rows a rule may decide; under 1, a share.")
-    collect_limit_mb: float = option(64, "Rows that fit in this are counted on the driver. Changes no rule.")
+    seed: int = option(0, "Decides the splits and samples.", low=-(2**63), high=2**63 - 1)
+    max_rules: int | None = option(None, "The most rules, not counting the default.", low=0)
+    max_conditions: int | None = option(None, "The most conditions in one rule.", low=1)
+    min_coverage: float | None = option(None, "The fewest rows a rule may decide; under 1, a share.", low=0)
+    collect_limit_mb: float = option(
+        64, "Rows that fit in this are counted on the driver. Changes no rule.", low=0
+    )
     scratch_dir: str | None = option(None, "Where binned rows go if Spark refuses to cache them.")
     progress: bool = option(True, "Show the progress of long work on standard error.")
     trace: bool = option(False, "Record why each rule came out as it did.")
@@ -56,11 +59,8 @@ class Options:
             raise InputError(f"The option target must be one class, not {self.target!r}.")
         for op in self.ops or ():
             self.check_choice("ops", OPS, op)
-        self.check_number("seed", whole=True, low=-(2**63), high=2**63 - 1)
-        self.check_number("max_rules", whole=True, low=0, optional=True)
-        self.check_number("max_conditions", whole=True, low=1, optional=True)
-        self.check_number("min_coverage", low=0, optional=True)
-        self.check_number("collect_limit_mb", low=0)
+        for declared in fields(self):
+            self._check(declared)
 
     @property
     def grouped_by(self) -> str | None:
@@ -95,12 +95,23 @@ class Options:
                 listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
                 object.__setattr__(self, name, tuple(dict.fromkeys(map(str, listed))))
 
-    def check_number(
-        self, name: str, *, low: float, high: float = math.inf, whole: bool = False, optional: bool = False
-    ) -> None:
-        value = getattr(self, name)
-        if value is None and optional:
+    def _check(self, declared: Field[Any]) -> None:
+        name, allowed, value = declared.name, declared.metadata, getattr(self, declared.name)
+        if (value is None and declared.default is None) or (
+            callable(value) and "Measure" in str(declared.type)
+        ):
             return
+        if "choices" in allowed:
+            self.check_choice(name, allowed["choices"], value)
+        elif "low" in allowed:
+            self.check_number(
+                name, allowed["low"], allowed.get("high", math.inf), "int" in str(declared.type)
+            )
+        elif declared.type == "bool" and value not in (True, False):
+            raise InputError(f"The option {name} must be true or false, not {value!r}.")
+
+    def check_number(self, name: str, low: float, high: float, whole: bool) -> None:
+        value = getattr(self, name)
         is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
         if not (is_number and low <= value <= high):
             bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"

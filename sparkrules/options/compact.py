@@ -16,22 +16,26 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class CompactOptions(Options):
-    min_precision: float | None = option(None, "The precision that every rule for the target must keep.")
-    max_alert_rate: float | None = option(None, "The largest share of rows that may be given the target.")
+    min_precision: float | None = option(
+        None, "The precision that every rule for the target must keep.", low=0, high=1
+    )
+    max_alert_rate: float | None = option(
+        None, "The largest share of rows that may be given the target.", low=0, high=1
+    )
     class_weight: str | Mapping[Any, float] | None = option(
         None, "How much each class matters to the search: 'balanced', or a weight per class."
     )
-    group: str | None = option(None, "A column, such as a card, whose rows are one piece of evidence.")
+    group: str | None = option(None, "A column, such as a card, whose rows count together as one.")
     start_from: Model | None = option(None, "A model whose rules are kept, and added to.")
-    sample_rows: int | None = option(None, "The distinct rows that propose rules. Default: up to 100,000.")
+    sample_rows: int | None = option(
+        None, "The distinct rows that propose rules. Default: up to 100,000.", low=100
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.read_names("group")
-        self.check_number("sample_rows", whole=True, low=100, optional=True)
-        for name in ("min_precision", "max_alert_rate"):
-            self.check_number(name, low=0, high=1, optional=True)
-            if getattr(self, name) is not None and self.target is None:
+        for name, limit in (("min_precision", self.min_precision), ("max_alert_rate", self.max_alert_rate)):
+            if limit is not None and self.target is None:
                 raise InputError(f"The option {name} needs target, the class to flag.")
         if isinstance(self.class_weight, Mapping):
             for label, weight in self.class_weight.items():

@@ -1,7 +1,5 @@
 """Finding every column's bins from a sample that is the same for pandas and Spark."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A user's table made ready for a learner."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The classes of a table and their sizes: the first thing a fit learns."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

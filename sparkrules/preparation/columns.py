@@ -1,7 +1,5 @@
 """Which columns a fit reads, checked against the schema before any row is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

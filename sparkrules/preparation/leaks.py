@@ -1,7 +1,5 @@
 """Pointing out a column that nearly decides the label alone, as a leak does."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.binning.binning import Binning

@@ -3,8 +3,6 @@
 Numbers of one type cross as one array. Texts cross as one run of bytes, between bytes that UTF-8 never uses.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

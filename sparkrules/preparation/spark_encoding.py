@@ -1,7 +1,5 @@
 """Turning the user's rows into packed codes, on Spark's executors."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """The columns and rows that a fit reads. They are read for the classes, for a sample, and to encode them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The best literal in a histogram of positives and negatives, value sets included."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.binning.literals import (

@@ -1,7 +1,5 @@
 """The split criterion: what a search for a literal maximises, and its bounds. Floats, for compiled code."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.core.compiled import subroutine

@@ -1,7 +1,5 @@
 """Description length: the bits it takes to send the rules, and then the rows they get wrong."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from math import log2
 

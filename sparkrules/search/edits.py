@@ -1,7 +1,5 @@
 """Dropping, moving and adding a literal: the steps that every learner edits a rule with."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Planning passes: how many rules one may ask about, and the salts that name its split or sample."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Iterator
 from typing import TypeVar

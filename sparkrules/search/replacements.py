@@ -1,7 +1,5 @@
 """The best change to each literal of each rule, read from near-miss histograms."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.binning.literals import ABOVE, CODES, COLUMN, COUNT, LENGTH, OP, ROUNDNESS_SHIFT

@@ -1,7 +1,5 @@
 """Likelihood-ratio tests: of a rule against the classes' shares, and of a condition against its absence."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """The record, on request, of why each rule came out as it did."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Every way to drop or widen one condition of many rules, from the rows that miss only that condition."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

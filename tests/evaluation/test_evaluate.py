@@ -1,10 +1,13 @@
 import json
 import math
 from decimal import Decimal
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sparkrules import InputError, RuleModel
 from tests.model import generators as g
@@ -143,10 +146,10 @@ def test_spark_and_pandas_count_exactly_what_the_oracle_counts(seed, size, spark
     assert model.recount(frame[::-1], "w") == model.recount(frame, "w")
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_size_of_a_batch_changes_nothing(seed, monkeypatch):
-    model, rng = g.random_model(seed, rules=20), np.random.default_rng(seed)
-    frame = g.pandas_frame(g.random_rows(seed))
+@settings(max_examples=8)
+@given(model=g.models(20), seed=st.integers(0, 9))
+def test_the_size_of_a_batch_changes_nothing(model, seed):
+    frame, rng = g.pandas_frame(g.random_rows(seed)), np.random.default_rng(seed)
     frame["is.bad"], frame["w"] = rng.choice(model.classes, len(frame)), rng.choice([0, 0.1, 3], len(frame))
 
     def results():
@@ -154,8 +157,8 @@ def test_the_size_of_a_batch_changes_nothing(seed, monkeypatch):
         return scores.to_dict(), model.evaluate(frame, "w", "n").to_json()
 
     in_one_batch = results()
-    monkeypatch.setattr("sparkrules.frames.arrow.frame._BATCH_ROWS", 37)
-    assert results() == in_one_batch
+    with patch("sparkrules.frames.arrow.frame._BATCH_ROWS", 37):
+        assert results() == in_one_batch
 
 
 def test_spark_evaluation_reads_each_row_once(spark, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from sparkrules import CompactRules, InputError, RuleModel
 from sparkrules.engine.statistics import near_misses
+from sparkrules.preparation import bin_finding
 from tests.learners.tables import accuracy, orders, texts, to_spark
 
 
@@ -141,17 +142,17 @@ def test_the_cap_counts_the_alerts_of_the_rules_started_from():
     assert 0.14 < len(flagged(model, frame)) / len(frame) <= 0.15
 
 
-def test_passes_stay_under_twenty_and_the_table_stays_in_spark(spark, tmp_path, monkeypatch):
-    from sparkrules.preparation import bin_finding
-
+def test_passes_stay_under_twenty_and_the_table_stays_in_spark(spark, tmp_path, monkeypatch, count_jobs):
     monkeypatch.setattr(bin_finding, "_MOST_ROWS", 10_000)
     frame, chance = uniform(100_000)
     frame["y"] = chance < np.abs(np.sin(9 * frame.a) * np.sin(7 * frame.b))
-    model = CompactRules(label="y", collect_limit_mb=0, sample_rows=5_000).fit(
-        to_spark(spark, frame, tmp_path)
+    table = to_spark(spark, frame, tmp_path)
+    model, jobs = count_jobs(
+        lambda: CompactRules(label="y", collect_limit_mb=0, sample_rows=5_000).fit(table)
     )
     assert len(model.rules) > 3
-    assert model.training.spark_passes <= 20
+    # Spark runs each side of a shuffle as a job, and the classes and the bins' sample take one each.
+    assert model.training.spark_passes <= jobs <= min(model.training.spark_passes + 3, 20)
     assert model.training.rows_fetched < 25_000
 
 

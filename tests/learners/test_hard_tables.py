@@ -13,15 +13,16 @@ from sparkrules import InputError, RuleModel
 from tests.learners.tables import LEARNERS, accuracy, orders, texts, to_spark
 
 
-@pytest.fixture(params=["pandas", "spark"])
+@pytest.fixture(params=[None, 64, 0], ids=["pandas", "spark, collected", "spark"])
 def fit_all(request, tmp_path):
-    """Every learner's model of one table, the default learner's first."""
+    """From pandas, every learner's model. From Spark the default learner's, as all are prepared alike."""
 
     def fit(frame, **options):
-        table = frame
-        if request.param == "spark":
-            table = to_spark(request.getfixturevalue("spark"), frame, tmp_path)
-        return [learner(**{"label": "y", **options}).fit(table) for learner in LEARNERS]
+        options = {"label": "y", **options}
+        if request.param is None:
+            return [learner(**options).fit(frame) for learner in LEARNERS]
+        table = to_spark(request.getfixturevalue("spark"), frame, tmp_path)
+        return [LEARNERS[0](**options, collect_limit_mb=request.param).fit(table)]
 
     return fit
 
@@ -88,7 +89,7 @@ def test_a_weight_of_zero_leaves_the_row_out(fit_all, ignored_half):
 def test_the_scale_of_the_weights_changes_no_rule(learner):
     frame = orders(1_000, noise=0.2)
     fit = learner(label="outcome", weight="importance").fit
-    assert texts(fit(frame.assign(importance=frame.importance * 1024))) == texts(fit(frame))
+    assert texts(fit(frame.assign(importance=frame.importance * 1000))) == texts(fit(frame))
 
 
 @pytest.mark.parametrize("bad", [-1.0, np.nan, np.inf])

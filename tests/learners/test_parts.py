@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,11 +94,12 @@ def test_a_level_of_the_tree_is_one_question(monkeypatch):
     assert len(calls) == len(levels) < sum(map(len, calls)) / 3
 
 
-def test_a_wider_beam_costs_no_more_spark_passes(spark):
+def test_a_wider_beam_costs_no_more_spark_passes(spark, count_jobs):
     df = spark.createDataFrame(mixed()[["a", "b", "y"]]).coalesce(1)
     options = {"max_rules": 1, "max_conditions": 2, "evidence": 0, "collect_limit_mb": 0}
-    narrow, wide = (CN2(**QUIET, beam_width=width, **options).fit(df) for width in (1, 20))
-    assert narrow.training.spark_passes == wide.training.spark_passes > 0
+    fits = (partial(CN2(**QUIET, beam_width=width, **options).fit, df) for width in (1, 20))
+    (_, narrow), (_, wide) = map(count_jobs, fits)
+    assert narrow == wide > 0
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Seeded awkward models and rows, and a row-by-row oracle that shares no code with the product."""
+"""Awkward models and rows, and a row-by-row oracle that shares no code with the product."""
 
 import math
 import random
@@ -8,6 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import pyarrow as pa
+from hypothesis import strategies as st
 
 from sparkrules import Condition, Rule, RuleModel
 from sparkrules.core.types import arrow_type
@@ -119,31 +120,31 @@ def random_rows(seed, count=200):
     return [{"n": n} | {name: rng.choice(pool) for name, pool in pools.items()} for n in range(count)]
 
 
-def random_condition(rng):
-    column, kind = rng.choice(list(COLUMNS.items()))
+def _condition(pick):
+    column, kind = pick(list(COLUMNS.items()))
     ordered = [] if kind in ("string", "boolean") else ["<", "<=", ">", ">="]
-    op = rng.choice([*ordered, "==", "!=", "in", "not in", "is null", "is not null"])
+    op = pick([*ordered, "==", "!=", "in", "not in", "is null", "is not null"])
     pool = VALUES[kind] + BETWEEN.get(kind, [])
     if op.endswith("in"):
-        return Condition(column, op, tuple(rng.sample(pool, rng.randint(1, len(pool) - 1))))
-    return Condition(column, op, None if op.startswith("is") else rng.choice(pool))
+        return Condition(
+            column, op, tuple(dict.fromkeys(pick(pool) for _ in range(pick(range(1, len(pool))))))
+        )
+    return Condition(column, op, None if op.startswith("is") else pick(pool))
 
 
-def random_model(seed, rules=12, conflicts=None, conditions=(1, 3)):
-    rng = random.Random(seed)
-    label_type = LABEL_TYPES[seed % len(LABEL_TYPES)]
+def _model(pick, label_type, conflicts, rules, conditions):
     pool = sorted(set(VALUES[label_type]))
-    classes = sorted(rng.sample(pool, min(len(pool), 4)))
+    classes = sorted(pool.pop(pick(range(len(pool)))) for _ in range(min(len(pool), 4)))
 
-    def random_rule():
-        decided = [rng.choice([0, 1, 2, 5]) for _ in classes]
+    def rule():
+        decided = [pick([0, 1, 2, 5]) for _ in classes]
         return Rule(
-            tuple(random_condition(rng) for _ in range(rng.randint(*conditions))),
-            rng.choice(classes),
-            covered=tuple(count + rng.choice([0, 0.5, 3]) for count in decided),
+            tuple(_condition(pick) for _ in range(pick(range(conditions[0], conditions[1] + 1)))),
+            pick(classes),
+            covered=tuple(count + pick([0, 0.5, 3]) for count in decided),
             decided=tuple(decided),
-            weight=rng.choice([0, 0.1, 0.2, 0.3, 1, 2.5]),
-            comment=rng.choice(["", "why: it's <b>known</b>\nsecond # line"]),
+            weight=pick([0, 0.1, 0.2, 0.3, 1, 2.5]),
+            comment=pick(["", "why: it's <b>known</b>\nsecond # line"]),
         )
 
     return RuleModel(
@@ -151,10 +152,26 @@ def random_model(seed, rules=12, conflicts=None, conditions=(1, 3)):
         label_type=label_type,
         classes=tuple(classes),
         columns=COLUMNS,
-        rules=tuple(random_rule() for _ in range(rules)),
-        default=rng.choice(classes),
-        default_counts=tuple(rng.randint(1, 9) for _ in classes),
-        conflicts=conflicts or CONFLICTS[seed % len(CONFLICTS)],
+        rules=tuple(rule() for _ in range(rules)),
+        default=pick(classes),
+        default_counts=tuple(pick(range(1, 10)) for _ in classes),
+        conflicts=conflicts,
+    )
+
+
+@st.composite
+def models(draw, most_rules=12):
+    def pick(choices):
+        return draw(st.sampled_from(choices))
+
+    return _model(pick, pick(LABEL_TYPES), pick(CONFLICTS), pick(range(most_rules, -1, -1)), (1, 3))
+
+
+def random_model(seed, rules=12, conflicts=None, conditions=(1, 3)):
+    """One fixed example, for a test that is too slow or too large to be a property."""
+    conflicts = conflicts or CONFLICTS[seed % len(CONFLICTS)]
+    return _model(
+        random.Random(seed).choice, LABEL_TYPES[seed % len(LABEL_TYPES)], conflicts, rules, conditions
     )
 
 

@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 import pytest
 import sqlglot
+from hypothesis import given
 from sqlglot import exp
 
 from sparkrules import RuleModel
@@ -55,9 +56,9 @@ def check_sqlite(model):
     assert found == [(as_sqlite_stores(label), rule) for label, rule in g.expected(model, ROWS)]
 
 
-@pytest.mark.parametrize("seed", range(36))
-def test_pandas_text_file_duckdb_and_sqlite_agree_row_for_row(seed, tmp_path, no_active_spark):
-    model = g.random_model(seed)
+@given(model=g.models())
+def test_pandas_text_file_duckdb_and_sqlite_agree_row_for_row(tmp_path_factory, no_active_spark, model):
+    tmp_path = tmp_path_factory.mktemp("model")
     expected = g.expected(model, ROWS)
     model.save(tmp_path)
 

@@ -1,5 +1,4 @@
 import errno
-import random
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sparkrules import InputError, RuleModel
 from sparkrules.formats.storage import records
 from sparkrules.formats.storage.versions import history
-from sparkrules.models.training import Training
+from sparkrules.models.model import Training
 from tests.model import generators as g
 
 pytestmark = pytest.mark.usefixtures("no_active_spark")
@@ -142,19 +143,22 @@ def test_a_partial_altered_or_newer_file_is_refused(damage, message, tmp_path):
 
 
 def test_any_change_of_bytes_gives_the_same_model_or_an_input_error(tmp_path):
-    model, rng = g.random_model(3, rules=4), random.Random(0)
+    model, refused = g.random_model(3, rules=4), []
     model.save(tmp_path)
     file = newest_file(tmp_path)
-    original, refused = file.read_bytes(), 0
-    for _ in range(400):
-        content = bytearray(original)
-        content[rng.randrange(len(content))] = rng.randrange(256)
-        file.write_bytes(content)
+    original = file.read_bytes()
+
+    @settings(max_examples=400)
+    @given(st.integers(0, len(original) - 1), st.binary(min_size=1, max_size=1))
+    def change(at, byte):
+        file.write_bytes(original[:at] + byte + original[at + 1 :])
         try:
             assert RuleModel.load(tmp_path) == model
         except InputError:
-            refused += 1
-    assert refused > 100
+            refused.append(at)
+
+    change()
+    assert len(refused) > 100
 
 
 @pytest.mark.parametrize("unreadable", ["iterdir", "read_bytes"])

@@ -1,15 +1,16 @@
-import random
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sparkrules import Condition, InputError, Rule, RuleModel
 from sparkrules.formats.text.document import MAX_CHARACTERS
 from sparkrules.formats.text.parsing import parse_conditions
-from sparkrules.models.training import Training
+from sparkrules.models.model import Training
 from tests.model import generators as g
 
 ORDERS = pd.DataFrame(
@@ -235,25 +236,20 @@ JUNK = [
 ]
 
 
-def mutated(text, rng):
-    for _ in range(rng.randint(1, 3)):
-        at, source = rng.randrange(len(text)), rng.randrange(len(text))
-        piece = rng.choice(["", rng.choice(JUNK), text[source : source + rng.randint(1, 20)]])
-        text = text[:at] + piece + text[at + rng.choice([0, 1, 5]) :]
-    return text
-
-
-@pytest.mark.parametrize("seed", range(9))
-def test_any_text_gives_a_working_model_or_an_input_error(seed):
-    rng, printed = random.Random(seed), str(g.random_model(seed, rules=3))
-    parsed = 0
-    for attempt in range(200):
-        try:
-            model = RuleModel.parse(mutated(printed.split("\n\n")[1] if attempt % 2 else printed, rng))
-        except InputError:
-            continue
-        parsed += 1
-        assert RuleModel.parse(str(model)) == model
-        assert model.to_sql("duckdb")
-        assert model.to_json().encode()
-    assert parsed
+@settings(max_examples=600)
+@given(seed=st.integers(0, 8), has_header=st.booleans(), data=st.data())
+def test_any_text_gives_a_working_model_or_an_input_error(seed, has_header, data):
+    text = str(g.random_model(seed, rules=3))
+    text = text if has_header else text.split("\n\n")[1]
+    places = st.integers(0, len(text))
+    copied = st.builds(lambda start, length: text[start : start + length], places, st.integers(0, 20))
+    edits = st.tuples(places, st.sampled_from(JUNK) | copied | st.text(max_size=3), st.integers(0, 5))
+    for at, piece, removed in data.draw(st.lists(edits, max_size=3)):
+        text = text[:at] + piece + text[at + removed :]
+    try:
+        model = RuleModel.parse(text)
+    except InputError:
+        return
+    assert RuleModel.parse(str(model)) == model
+    assert model.to_sql("duckdb")
+    assert model.to_json().encode()

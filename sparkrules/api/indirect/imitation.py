@@ -1,7 +1,5 @@
 """Rules that imitate any fitted model, learned on its predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple

@@ -20,7 +20,7 @@ from sparkrules.core.types import INTEGERS, ColumnType, Value, is_decimal
 from sparkrules.frames import is_spark, open_frame
 from sparkrules.frames.spark.schema import spark_column, spark_types
 from sparkrules.models.checks import MAX_RULES
-from sparkrules.models.training import Training
+from sparkrules.models.model import Training
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

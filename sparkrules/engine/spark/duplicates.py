@@ -1,7 +1,5 @@
 """Bringing the duplicates of each row together in Spark, so that a split can divide them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from functools import partial

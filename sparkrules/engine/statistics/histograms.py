@@ -1,7 +1,5 @@
 """The rows in each bin, under each of many rules."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

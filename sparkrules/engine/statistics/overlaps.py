@@ -1,7 +1,5 @@
 """Rows counted by the set of rules they meet, from which the result of any subset or order follows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What each prefix of a rule covers on both sides of a split, for pruning."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

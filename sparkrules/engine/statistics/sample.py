@@ -1,7 +1,5 @@
 """Samples that do not depend on how rows are divided: each stratum's distinct rows of lowest salted key."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

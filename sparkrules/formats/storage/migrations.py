@@ -1,7 +1,5 @@
 """Restating the rules of older formats, so that they pick the rows that they picked when saved."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

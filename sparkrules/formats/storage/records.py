@@ -3,8 +3,6 @@
 docs/model-format.md describes both. Every later release must read what this one writes.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable
@@ -20,8 +18,7 @@ from sparkrules.core.types import FLOATS, INTEGERS, ColumnType, Value, is_number
 from sparkrules.core.values import from_plain_text, json_value, plain_text
 from sparkrules.formats.storage.migrations import from_format_1
 from sparkrules.formats.text.printing import statement
-from sparkrules.models.model import AnyModel, Model
-from sparkrules.models.training import Training
+from sparkrules.models.model import AnyModel, Model, Training
 
 FORMAT_VERSION = 2
 

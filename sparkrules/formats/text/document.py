@@ -1,7 +1,5 @@
 """Reading the printed form into header lines, rule lines and their comments."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager

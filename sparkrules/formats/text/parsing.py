@@ -1,7 +1,5 @@
 """From a document's lines to a model, with names and types checked. Every error names its line."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,8 +16,7 @@ from sparkrules.formats.text.syntax import ByClass, read
 from sparkrules.models import checks
 from sparkrules.models.combiners import COMBINERS, Combiner
 from sparkrules.models.editing import without_counts
-from sparkrules.models.model import AnyModel
-from sparkrules.models.training import Training
+from sparkrules.models.model import AnyModel, Training
 
 _STATISTICS = ("covers", "decides", "assumes")
 

@@ -1,7 +1,5 @@
 """A model as text: a header, then a line per rule. It holds all that scoring needs."""
 
-from __future__ import annotations
-
 import hashlib
 
 from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule, outcome_text, rule_text

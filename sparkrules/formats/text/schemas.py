@@ -1,7 +1,5 @@
 """Column types for written rules: from the user's `schema=`, or failing that from the rules' literals."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """Reading one line of the printed form, before any name or type is checked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache

@@ -4,8 +4,6 @@ sqlglot spells whatever differs between dialects: quoting, escapes, types and fu
 those pieces is standard SQL, written as text so that each rule keeps to one line.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """SQL built as text, because building it a node at a time costs a call to the JVM per node."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Whether a sample of cells holds dates, and written how. pandas proposes the formats."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Choosing each column's spelling from a sample of its cells, or refusing to guess."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

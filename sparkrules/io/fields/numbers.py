@@ -1,7 +1,5 @@
 """Whether a sample of cells holds numbers, and written how."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from decimal import MAX_PREC, Context, Decimal

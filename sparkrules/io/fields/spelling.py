@@ -1,7 +1,5 @@
 """How a column's values are written in a text file, and the Spark SQL that reads them."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

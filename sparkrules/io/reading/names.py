@@ -1,7 +1,5 @@
 """Matching the names that a command asks for with a table's own."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """What the user points at, and what a command needs from it."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Mapping

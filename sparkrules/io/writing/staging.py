@@ -1,7 +1,5 @@
 """Local output is written aside, then put in place by one system call."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import stat

@@ -1,7 +1,5 @@
 """C4.5rules (Quinlan, 1993): the paths of a tree, simplified, selected by description length, and ordered."""
 
-from __future__ import annotations
-
 from sparkrules.learners.c45rules.pool import Pool
 from sparkrules.learners.c45rules.ranking import ranked
 from sparkrules.learners.c45rules.selection import cheapest_subset
@@ -14,7 +12,7 @@ from sparkrules.search.trace import Trace
 from sparkrules.search.tuning import tune_thresholds
 
 
-def learn(table: BinnedTable, options: C45Options, trace: Trace) -> RuleList:
+def learn(options: C45Options, table: BinnedTable, trace: Trace) -> RuleList:
     leaves = leaf_rules(table, trace, options.min_leaf, options.max_leaves)
     rules = simplified(table, trace, leaves, options.confidence, options.evidence)
     table.progress.stage(f"selecting among {len(rules)} rules")

@@ -1,7 +1,5 @@
 """The simplified rules and how they overlap: one pass, from which every subset and order is judged."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

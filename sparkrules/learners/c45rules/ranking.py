@@ -1,7 +1,5 @@
 """The chosen rules as a list: the order of classes, the default, and the removal of harmful rules."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

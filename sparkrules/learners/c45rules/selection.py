@@ -1,7 +1,5 @@
 """For one class, the subset of its rules with the lowest description length."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.core.compiled import compiled

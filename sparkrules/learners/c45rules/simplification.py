@@ -1,7 +1,5 @@
 """Each leaf's rule, without the conditions that its pessimistic error does not need."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import compress
 from statistics import NormalDist

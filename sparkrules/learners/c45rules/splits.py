@@ -4,8 +4,6 @@ A split has two branches, and a third for missing values. Where rules may not sa
 has a branch for each value, as in C4.5. A split of numbers may use the opposite of an allowed operator.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

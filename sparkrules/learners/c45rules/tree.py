@@ -1,7 +1,5 @@
 """An unpruned tree, grown a level per pass, and the rules of its leaves."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.engine.statistics.coverage import RuleCounts

@@ -1,7 +1,5 @@
 """One fit of CompactRules: a sample proposes, all rows tune, and what is left uncovered gets a fresh look."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -3,8 +3,6 @@
 A list that costs `d` more is accepted with chance `exp(-d / T)`. The temperature `T` falls linearly to 0.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.binning.literals import COLUMN, LABEL, LENGTH, meets, predicate

@@ -3,8 +3,6 @@
 cost[column] = 0.72 * bits of a literal / bits of an error * (rows / 500 * (errors + 10) / 50) ** 0.1
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ A row is a positive if the rule would put it right, and a negative if the rule w
 Rows that an earlier rule takes, or that come out the same either way, do not count.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.binning.literals import COLUMN, COUNT, LABEL, LENGTH, LITERAL_WIDTH, meets, predicate

@@ -1,7 +1,5 @@
 """The search on a sample: several greedy starts, then local search on the more promising ones."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

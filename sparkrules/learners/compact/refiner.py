@@ -1,7 +1,5 @@
 """Checking and tuning proposed rules on all rows: thresholds move, and conditions and rules come and go."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sparkrules.binning.literals import (

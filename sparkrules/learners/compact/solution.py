@@ -1,20 +1,10 @@
 """The list under search, and the sample it is judged on. Plain arrays, for compiled code."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 
-from sparkrules.binning.literals import (
-    COLUMN,
-    COUNT,
-    LABEL,
-    LENGTH,
-    LITERAL_WIDTH,
-    meets,
-    predicate,
-)
+from sparkrules.binning.literals import COLUMN, COUNT, LABEL, LENGTH, LITERAL_WIDTH, meets, predicate
 from sparkrules.core.compiled import compiled, inlined, subroutine
 from sparkrules.engine.hashing import mix
 

@@ -1,7 +1,5 @@
 """A sample made to stand for the table, in the coarse codes that the search works with."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Specific to general: start from single positive rows, and drop or widen their conditions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """CN2 (Clark and Niblett, 1989; unordered by Clark and Boswell, 1991)."""
 
-from __future__ import annotations
-
 from sparkrules.learners.covering.elimination import as_rule_list, as_voters, cover
 from sparkrules.learners.covering.evaluator import Evaluator, measure_named
 from sparkrules.learners.covering.top_down import TopDown
@@ -11,7 +9,7 @@ from sparkrules.search.rule_list import Found, RuleList, sought_classes, tidy
 from sparkrules.search.trace import Trace
 
 
-def learn(table: BinnedTable, options: CN2Options, trace: Trace) -> RuleList:
+def learn(options: CN2Options, table: BinnedTable, trace: Trace) -> RuleList:
     labels = sought_classes(table, options.every_class or not options.ordered)
     measure = measure_named(options.measure)
     evaluator = Evaluator(

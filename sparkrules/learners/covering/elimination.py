@@ -1,7 +1,5 @@
 """The covering loop: learn one rule, remove the rows it covers, and repeat."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol

@@ -1,7 +1,5 @@
 """Exhaustive search by length: every rule of one literal, then of two, each taken if it is acceptable."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Reduced-error pruning: a rule is found on some rows, and shortened on the others."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Sequential covering: each class in turn against the rest, a rule at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -24,7 +22,7 @@ from sparkrules.search.trace import Trace
 from sparkrules.search.tuning import tune_thresholds
 
 
-def learn(table: BinnedTable, options: CoveringOptions, trace: Trace) -> RuleList:
+def learn(options: CoveringOptions, table: BinnedTable, trace: Trace) -> RuleList:
     labels = sought_classes(table, options.every_class)
     measure = measure_named(options.measure)
     evaluators = [

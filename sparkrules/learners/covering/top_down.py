@@ -1,7 +1,5 @@
 """General to specific: start from the empty rule, add literals, and keep a beam of the best few."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """RIPPER (Cohen, 1995): each class's rules against the later classes, stopped by description length."""
 
-from __future__ import annotations
-
 import math
 
 from sparkrules.binning.literals import Conjunction, simplify
@@ -16,7 +14,7 @@ from sparkrules.search.trace import Trace
 from sparkrules.search.tuning import tune_thresholds
 
 
-def learn(table: BinnedTable, options: RipperOptions, trace: Trace) -> RuleList:
+def learn(options: RipperOptions, table: BinnedTable, trace: Trace) -> RuleList:
     order = list(sought_classes(table, every_class=False))
     rows, left, splits = table.rows, table.totals, salts(options.seed)
     rules: list[Conjunction] = []

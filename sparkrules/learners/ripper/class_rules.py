@@ -1,7 +1,5 @@
 """RIPPER for one class: grow a rule on two thirds of the rows, prune it on the rest, and repeat."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Growing rules by FOIL gain on one side of a split, while covered rows are taken away."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
