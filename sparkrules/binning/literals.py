@@ -32,6 +32,8 @@ MAX_SET_SIZE = 8
 COLUMN, OP, COUNT, CODES = range(4)
 LITERAL_WIDTH = CODES + MAX_SET_SIZE
 LENGTH, LABEL = range(2)
+IS_SET = 2
+"""A place in a `predicate`."""
 _ROW = struct.Struct(f"{LITERAL_WIDTH}q")
 
 
@@ -52,16 +54,20 @@ Conjunction = tuple[Literal, ...]
 
 def pack(rules: Sequence[Conjunction]) -> np.ndarray:
     """By `[rule, literal, field]`."""
-    room, parts = max(map(len, rules), default=0), []
-    for rule in rules:
-        parts += [*map(_row, rule), bytes(_ROW.size * (room - len(rule))), _row((len(rule), 0, ()))]
-    return np.ndarray((len(rules), room + 1, LITERAL_WIDTH), np.int64, bytearray().join(parts))
+    room = max(map(len, rules), default=0)
+    rows = bytearray().join([_matrix(rule, room) for rule in rules])
+    return np.ndarray((len(rules), room + 1, LITERAL_WIDTH), np.int64, rows)
+
+
+@lru_cache(maxsize=2**12)
+def _matrix(rule: Conjunction, room: int) -> bytes:
+    return b"".join(map(_row, rule)).ljust(_ROW.size * room, b"\0") + _row((len(rule), 0, ()))
 
 
 @lru_cache(maxsize=2**14)
 def _row(literal: tuple[int, int, tuple[int, ...]]) -> bytes:
     column, op, codes = literal
-    return _ROW.pack(column, op, len(codes), *codes, *[0] * (LITERAL_WIDTH - CODES - len(codes)))
+    return _ROW.pack(column, op, len(codes), *codes, *[0] * (MAX_SET_SIZE - len(codes)))
 
 
 def as_literal(row: np.ndarray) -> Literal:

@@ -4,8 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkrules.binning.literals import COLUMN, LENGTH, Conjunction, meets, pack, predicate
-from sparkrules.core.compiled import compiled, subroutine
+from sparkrules.binning.literals import (
+    CODES,
+    COLUMN,
+    COUNT,
+    IS_SET,
+    LENGTH,
+    Conjunction,
+    meets,
+    pack,
+    predicate,
+)
+from sparkrules.core.compiled import compiled, inlined, subroutine
 from sparkrules.engine.rows import ROW, WEIGHT, Filter, MemoryRows
 
 
@@ -14,7 +24,7 @@ class CoveredBy(Filter):
     rule: Conjunction
 
     def keep(self, rows: MemoryRows) -> np.ndarray:
-        return _covered(rows.block.codes, rows.selected, pack([self.rule])[0], np.empty_like(rows.selected))
+        return _covered_by(rows.block.codes, rows.selected, pack([self.rule])[0])
 
 
 @dataclass(frozen=True)
@@ -44,12 +54,30 @@ class Reweighted(Filter):
 @subroutine
 def keep_meeting(codes: np.ndarray, selected: np.ndarray, literal: np.ndarray, out: np.ndarray) -> np.ndarray:
     """The selected rows that meet one literal, in `out`, which may be `selected`."""
-    column, kept, holds = np.uint64(literal[COLUMN]), np.uint64(0), predicate(literal)
-    for i in range(len(selected)):
-        row = out[kept, ROW] = selected[i, ROW]
-        out[kept, WEIGHT] = selected[i, WEIGHT]
-        kept += np.uint64(meets(holds, codes[np.uint64(row), column]))
+    holds, source, target = predicate(literal), selected.ravel(), out.ravel()
+    by_row, width, kept = codes.ravel()[literal[COLUMN] :], np.uint64(codes.shape[1]), np.uint64(0)
+    # A loop for each case, so that neither asks which it is. A set is quickest as a table by code.
+    if holds[IS_SET]:
+        last = np.uint16(max(literal[CODES : CODES + literal[COUNT]]) + 1)
+        table = np.empty(last + 1, np.bool_)
+        for code in range(last + 1):
+            table[code] = meets(holds, code)
+        for i in range(len(selected)):
+            row = _copy_row(source, np.uint64(i), target, kept)
+            kept += np.uint64(table[min(by_row[row * width], last)])
+    else:
+        for i in range(len(selected)):
+            row = _copy_row(source, np.uint64(i), target, kept)
+            kept += np.uint64(meets(holds, by_row[row * width]))
     return out[: np.int64(kept)]
+
+
+@inlined
+def _copy_row(source: np.ndarray, at: np.uint64, target: np.ndarray, to: np.uint64) -> np.uint64:
+    """Between flat arrays, whose stride the compiler knows. Returns the row's number."""
+    row, weight = source[at + at], source[at + at + np.uint64(1)]
+    target[to + to], target[to + to + np.uint64(1)] = row, weight
+    return np.uint64(row)
 
 
 @subroutine
@@ -61,6 +89,11 @@ def same_literal(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 @compiled
+def _covered_by(codes: np.ndarray, selected: np.ndarray, rule: np.ndarray) -> np.ndarray:
+    return _covered(codes, selected, rule, np.empty_like(selected))
+
+
+@subroutine
 def _covered(codes: np.ndarray, selected: np.ndarray, rule: np.ndarray, out: np.ndarray) -> np.ndarray:
     for place in range(rule[-1, LENGTH]):
         selected = keep_meeting(codes, selected, rule[place], out)

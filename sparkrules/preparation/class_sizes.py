@@ -56,13 +56,17 @@ def _as_number(value: Any) -> float:
 
 
 def read_class_sizes(groups: pa.Table, columns: FitColumns) -> ClassSizes:
-    """From a row per label value, null too, with `label`, `rows`, `weightless`, `invalid` and `heaviest`."""
+    """From a row per label value, null too, with `label` and `rows`.
+
+    With weights there are also `weightless`, `invalid` and `heaviest`.
+    """
     if not groups.num_rows:
         raise InputError("The table has no rows.")
     groups = groups.sort_by("label")
     labels = groups["label"].combine_chunks()
     rows, weightless, invalid, heaviest = (
-        groups[name].fill_null(0).to_numpy() for name in ("rows", "weightless", "invalid", "heaviest")
+        groups[name].to_numpy() if name in groups.column_names else np.full(len(groups), absent)
+        for name, absent in {"rows": 0, "weightless": 0, "invalid": 0, "heaviest": 1}.items()
     )
     labelled = labels.is_valid().to_numpy(zero_copy_only=False)
     _check_is_classification(labels, int(labelled.sum()), int(rows[labelled].sum()), columns.label)

@@ -89,12 +89,11 @@ class TrainingRows:
 
     def _by_class(self, frame: Frame) -> Frame:
         where, weights = frame.functions.where, self._weights(frame)
-        invalid = where((weights >= 0) & (weights < np.inf), 0, 1)
-        return frame.group(
-            {"label": frame.read(self._label)},
-            {"rows": 1, "weightless": where(weights == 0, 1, 0), "invalid": invalid},
-            {"heaviest": weights, "last_partition": frame.partition()},
-        )
+        sums, maxima = {"rows": 1}, {"last_partition": frame.partition()}
+        if self._columns.weight is not None:
+            sums["weightless"], maxima["heaviest"] = where(weights == 0, 1, 0), weights
+            sums["invalid"] = where((weights >= 0) & (weights < np.inf), 0, 1)
+        return frame.group({"label": frame.read(self._label)}, sums, maxima)
 
     def _weights(self, frame: Frame) -> Column:
         return (
