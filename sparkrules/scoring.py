@@ -36,20 +36,24 @@ def score(
     by_rule = {"rule": [rule.id for rule in rules]}
     if explain:
         by_rule["explanation"] = [statement(model, rule) for rule in rules]
-    by_class = _class_columns(model) if all_classes else []
-    names = ["prediction", "probability", *by_rule, *by_class, *["rules_met"] * all_rules]
+    by_class = {
+        position: name
+        for position, name in enumerate(_class_columns(model))
+        if all_classes or model.classes[position] == model.positive
+    }
+    names = ["prediction", "probability", *by_rule, *by_class.values(), *["rules_met"] * all_rules]
     require_free((prefix + name for name in names), frame)
     match = matcher(model, frame)
 
     def outputs(batch: Frame) -> Columns:
-        matches, take = match(batch), batch.functions.take_values
+        matches, f, combiner = match(batch), batch.functions, model.combiner
         met = [matches.listed(by_rule["rule"][:-1])] if all_rules else []
-        decision = model.combiner.decide(batch, matches)
+        outcome, decider = combiner.decide(batch, matches)
         columns = [
-            take(model.classes, model.label_type, decision.predicted),
-            decision.probability(None),
-            *(take(texts, "string", decision.decider) for texts in by_rule.values()),
-            *map(decision.probability, range(len(by_class))),
+            f.take_values(model.classes, model.label_type, f.take(combiner.predictions.tolist(), outcome)),
+            f.take(combiner.probabilities(combiner.predictions).tolist(), outcome),
+            *(f.take_values(texts, "string", decider) for texts in by_rule.values()),
+            *(f.take(combiner.probabilities(position).tolist(), outcome) for position in by_class),
             *met,
         ]
         return {prefix + name: column for name, column in zip(names, columns, strict=True)}

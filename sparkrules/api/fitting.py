@@ -24,6 +24,8 @@ _CLASSES_NAMED = 5
 
 class Learner(Options, ABC):
     algorithm: ClassVar[str]
+    search_cost: ClassVar[float]
+    """See `models.probabilities`. Set so that the stated probabilities hold on the benchmark tables."""
     resolution: ClassVar[Resolution] = Resolution()
     merges_duplicates: ClassVar[bool] = True
     """Needed by a learner that splits the rows; it costs a shuffle, and repays one that takes many passes."""
@@ -99,6 +101,9 @@ class Learner(Options, ABC):
             default=classes[found.default],
             default_counts=shown(counts.decided[-1]),
             weight=self.weight,
+            conflicts=found.conflicts,
+            positive=None if table.positive is None else classes[table.positive],
+            search_cost=self.search_cost,
             training=training,
         )
 
@@ -107,6 +112,8 @@ def _notes_on_classes(table: BinnedTable, found: RuleList, given: Iterable[Value
     classes = table.class_sizes.classes.to_pylist()
     if len(classes) == 1:
         return [f"Every row has the class {classes[0]!r}, so there is nothing to tell apart."]
+    if found.conflicts != "first":
+        return [] if found.rules else ["No rule ranks the rows better than chance would."]
     sought = range(len(classes)) if table.target is None else [table.target]
     predicted = {*(classes[label] for label in (*found.labels, found.default)), *given}
     unpredicted = [repr(classes[label]) for label in sought if classes[label] not in predicted]

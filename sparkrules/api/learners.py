@@ -6,13 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from sparkrules.api.fitting import Learner
 from sparkrules.api.rule_model import RuleModel
-from sparkrules.api.start_from import continue_from
+from sparkrules.api.start_from import AUTO_NOTE, continue_from
 from sparkrules.binning.edges import Resolution
 from sparkrules.core.types import Value
 from sparkrules.learners import c45rules, ripper
 from sparkrules.learners.compact.fitting import Fit
+from sparkrules.learners.compact.objective import SEARCH_COST, make_objective
+from sparkrules.learners.compact.tiers import TierFit
 from sparkrules.learners.covering import cn2, sequential
 from sparkrules.options import C45Options, CN2Options, CompactOptions, CoveringOptions, Options, RipperOptions
 from sparkrules.preparation.binned_table import BinnedTable
@@ -42,8 +46,9 @@ def _with_parameters(learner: Documented) -> Documented:
 class CompactRules(CompactOptions, Learner):
     """The default learner: a short decision list, in a number of Spark passes that the table does not change.
 
-    It searches for the list with the lowest sum of errors and a cost for each comparison. Rules are proposed
-    on a sample, by iterated local search, and then tuned and counted on all rows.
+    It searches for the list with the lowest loss plus a cost for each comparison. The loss is the errors or,
+    for a rare class, log loss, which gives risk tiers. Rules are proposed on a sample, by iterated local
+    search, and then tuned and counted on all rows.
 
     Examples
     --------
@@ -56,20 +61,34 @@ class CompactRules(CompactOptions, Learner):
     merges_duplicates = False
     resolution = Resolution(coarse=32, fine=4_096)
 
-    def fit(self, df: Any) -> RuleModel:
-        if self.start_from is None:
-            return super().fit(df)
+    search_cost = SEARCH_COST
 
+    def fit(self, df: Any) -> RuleModel:
         def fit_the_rest(rest: Any, **changed: Any) -> RuleModel:
             return Learner.fit(replace(self, **changed), rest)
 
-        return continue_from(cast(RuleModel, self.start_from), df, self, fit_the_rest, self.record(df))
+        if self.start_from is None:
+            model = super().fit(df)
+        else:
+            model = continue_from(cast(RuleModel, self.start_from), df, self, fit_the_rest, self.record(df))
+        if not model.combiner.is_for_ranking:
+            return model
+        cap, floor = self.max_alert_rate, self.min_precision
+        if cap is None and floor is None:
+            return model.combiner.cut(model, 0.5)
+        return model.with_threshold(df, max_alert_rate=cap, min_precision=floor, weight=self.weight)
 
     def given_classes(self) -> Iterable[Value]:
         return () if self.start_from is None else [rule.label for rule in self.start_from.rules]
 
     def learn(self, table: BinnedTable, trace: Trace) -> RuleList:
-        return Fit(table, self, trace).run()
+        rows, positive = table.class_sizes.rows, table.positive
+        if not self.ranks(None if positive is None else rows[positive] / rows.sum()):
+            return Fit(table, self, trace).run()
+        if self.objective == "auto":
+            table.notes.append(AUTO_NOTE)
+        objective = make_objective(replace(table, target=positive), self.group, np.ones(len(rows)))
+        return TierFit(objective, self, trace).run()._replace(conflicts="tiers")
 
 
 @_with_parameters
@@ -86,6 +105,7 @@ class Ripper(RipperOptions, Learner):
     """
 
     algorithm = "ripper"
+    search_cost = 1.5
     learn = ripper.learn
 
 
@@ -101,6 +121,7 @@ class CN2(CN2Options, Learner):
     """
 
     algorithm = "cn2"
+    search_cost = 1.5
     learn = cn2.learn
 
 
@@ -116,6 +137,7 @@ class C45Rules(C45Options, Learner):
     """
 
     algorithm = "c45rules"
+    search_cost = 1.5
     learn = c45rules.learn
 
 
@@ -132,4 +154,5 @@ class SequentialCovering(CoveringOptions, Learner):
     """
 
     algorithm = "covering"
+    search_cost = 1.5
     learn = sequential.learn

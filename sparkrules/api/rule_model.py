@@ -76,6 +76,7 @@ class RuleModel(Model):
         -------
         DataFrame
             Of the same kind, plus `prediction`, its `probability`, and `rule`, the deciding rule's id.
+            A model with a positive class also adds `probability_<positive>`, the score to rank by.
 
         Examples
         --------
@@ -96,7 +97,12 @@ class RuleModel(Model):
         return score(self, df, prefix, explain=True, all_rules=all_rules)
 
     def evaluate(
-        self, df: Any, weight: str | None = None, value: str | None = None, baseline: Model | None = None
+        self,
+        df: Any,
+        weight: str | None = None,
+        value: str | None = None,
+        baseline: Model | None = None,
+        alert_cost: float | None = None,
     ) -> Evaluation:
         """Measures the model and each rule, in one pass.
 
@@ -108,10 +114,41 @@ class RuleModel(Model):
             A column that says how much each row matters, and one, such as an amount, to total.
         baseline : RuleModel, optional
             A model to compare with, such as the live one.
+        alert_cost : float, optional
+            What one alert costs, in the units of `value`. Adds each cut's `net_saving` to the `curve`.
         """
         from sparkrules.evaluation.evaluation import evaluate
 
-        return evaluate(self, df, weight, value, baseline)
+        return evaluate(self, df, weight, value, baseline, alert_cost)
+
+    def with_threshold(
+        self,
+        df: Any,
+        *,
+        max_alert_rate: float | None = None,
+        min_precision: float | None = None,
+        value: str | None = None,
+        alert_cost: float | None = None,
+        weight: str | None = None,
+    ) -> Self:
+        """The same scores, with those from a cut on given the positive class. One pass.
+
+        Parameters
+        ----------
+        df : Spark or pandas DataFrame
+            The rows to set the cut on, best later ones than the model learned from.
+        max_alert_rate, min_precision : float, optional
+            Flag as much as possible within this share of the rows, or at this precision.
+        value : str, optional
+            A column with what catching each positive is worth. Without it, each is worth 1.
+        alert_cost : float, optional
+            What one alert costs. The cut is then the one of the best net saving, within any limits.
+        weight : str, optional
+            A column that says how much each row matters.
+        """
+        from sparkrules.evaluation.threshold import with_threshold
+
+        return with_threshold(self, df, max_alert_rate, min_precision, value, alert_cost, weight)
 
     def recount(self, df: Any, weight: str | None = None) -> Self:
         """The same rules, with the counts, probabilities and measured vote weights of these rows."""
@@ -152,7 +189,7 @@ class RuleModel(Model):
         return records.model_json(self)
 
     def to_sql(self, dialect: str = "spark", output: str = "prediction") -> str:
-        """One SQL expression for the `"prediction"`, or for the id of the deciding `"rule"`."""
+        """One expression for the `"prediction"`, the deciding `"rule"`, or the positive's `"probability"`."""
         from sparkrules.formats.sql import model_sql
 
         return model_sql(self, dialect, output)

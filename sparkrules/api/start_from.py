@@ -6,15 +6,20 @@ from typing import Any
 
 from sparkrules.api.rule_model import RuleModel
 from sparkrules.core.errors import InputError
+from sparkrules.core.values import SHARE_TOLERANCE
 from sparkrules.evaluation.totals import count_totals
 from sparkrules.frames import open_frame
+from sparkrules.models.checks import usual_positive
 from sparkrules.models.model import Training
 from sparkrules.options import CompactOptions
-from sparkrules.preparation.binned_table import SHARE_TOLERANCE
 from sparkrules.preparation.class_sizes import class_position
 from sparkrules.preparation.columns import choose_columns
 from sparkrules.scoring import narrowed
 
+AUTO_NOTE = (
+    "The positive class is under a tenth of the rows, so these are risk tiers, learned by log loss. "
+    "with_threshold sets which are flagged, and objective='errors' seeks the fewest errors."
+)
 _RECOUNTS = 2
 """Of the rules kept, and of the whole list."""
 
@@ -28,7 +33,7 @@ def continue_from(
         raise InputError("start_from needs a list, not a vote. Use model.with_conflicts('first').")
     if options.max_rules is not None and len(start.rules) > options.max_rules:
         raise InputError(f"start_from has {len(start.rules)} rules, over max_rules={options.max_rules}.")
-    kept = replace(start, label=options.label).recount(df, options.weight)
+    kept = replace(start, label=options.label, conflicts="first").recount(df, options.weight)
     assert kept.table_counts is not None and kept.default_counts is not None
     rows = kept.counted_rows or int(sum(kept.table_counts))
     left = {label: count for label, count in zip(kept.classes, kept.default_counts, strict=True) if count}
@@ -38,7 +43,18 @@ def continue_from(
         else kept.classes[class_position(kept.classes, options.target, "target")]
     )
     changed = _options_for_the_rest(options, kept, rows)
-    if options.max_alert_rate is not None:
+    # The objective follows from the whole table, not from the rows that are left.
+    positive = usual_positive(kept.classes, kept.table_counts, kept.default) if target is None else target
+    share = (
+        None
+        if positive is None
+        else kept.table_counts[kept.class_positions[positive]] / sum(kept.table_counts)
+    )
+    changed["objective"], notes = "errors", []
+    if options.ranks(share):
+        changed |= {"objective": "log_loss", "target": (target := positive)}
+        notes = [AUTO_NOTE] * (options.objective == "auto")
+    elif options.max_alert_rate is not None:
         changed["max_alert_rate"] = _alert_rate_left(options.max_alert_rate, kept, target, df, options.weight)
     if not left or (target is not None and (target not in left or len(left) == 1)):
         default = _last_default(kept, left, target, may_be_target=options.max_alert_rate is None)
@@ -52,7 +68,11 @@ def continue_from(
         options=record.options,
         source=record.source,
         rows=rows,
-        notes=(f"Kept from start_from: {len(kept.rules)} of the rules, at the top.", *more.training.notes),
+        notes=(
+            f"Kept from start_from: {len(kept.rules)} of the rules, at the top.",
+            *notes,
+            *more.training.notes,
+        ),
         spark_passes=more.training.spark_passes and more.training.spark_passes + _RECOUNTS,
     )
     return replace(_joined(kept, more).recount(df, options.weight), training=training)
@@ -90,7 +110,13 @@ def _joined(kept: RuleModel, more: RuleModel) -> RuleModel:
         for rule in more.rules
     ]
     return replace(
-        kept, columns=kept.columns | more.columns, rules=(*kept.rules, *added), default=more.default
+        kept,
+        columns=kept.columns | more.columns,
+        rules=(*kept.rules, *added),
+        default=more.default,
+        conflicts=more.conflicts,
+        search_cost=more.search_cost,
+        positive=more.positive if more.combiner.is_for_ranking else kept.positive,
     )
 
 

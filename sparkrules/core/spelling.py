@@ -1,5 +1,6 @@
 """Names and values as the printed form spells them."""
 
+import math
 import re
 from datetime import date, datetime
 
@@ -8,6 +9,8 @@ from sparkrules.core.types import Value
 from sparkrules.core.values import plain_text
 
 HEADER_KEYS = ("label", "classes", "columns", "conflicts", "counts", "note")
+SPACED_KEYS = ("positive class", "flag from", "search cost")
+"""Further header keys. Their space keeps them apart from any rule's id."""
 
 _RESERVED = {"if", "then", "else", "and", "or", "not", "in", "is", "null", "true", "false", "inf"}
 _BARE_NAME = re.compile(r"[^\W\d]\w*")
@@ -56,3 +59,11 @@ def value_text(value: Value) -> str:
     if isinstance(value, date):
         return f"{'timestamp' if isinstance(value, datetime) else 'date'} '{plain_text(value)}'"
     return plain_text(value)
+
+
+def percent(share: float | None) -> str:
+    """Enough digits that a rare class does not read as 0%, nor a few errors as 100%."""
+    if share is None or math.isnan(share):
+        return "-"
+    nearest_end = min(abs(share), abs(1 - share))
+    return f"{share:.{1 if nearest_end == 0 else min(6, max(1, -math.floor(math.log10(nearest_end)) - 1))}%}"

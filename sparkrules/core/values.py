@@ -137,3 +137,7 @@ def json_value(value: Value) -> bool | int | float | str:
 def rounded(amount: Any) -> Any:
     """Drops the noise in a sum's last digits, so that ten weights of 0.1 read as 1."""
     return float(f"{amount:.13g}") if isinstance(amount, float) and math.isfinite(amount) else amount
+
+
+SHARE_TOLERANCE = 1e-12
+"""So that 7 of 100 rows are a share of 0.07, which floating point denies."""

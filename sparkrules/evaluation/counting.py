@@ -22,7 +22,7 @@ from sparkrules.scoring import matcher
 
 NO_RULE, ONE_RULE, AGREEING_RULES, CONFLICTING_RULES = range(4)  # The values of `met`.
 FINE, BAD_WEIGHT, BAD_VALUE = range(3)  # The values of `fault`.
-KEYS = ["rule", "decider", "predicted", "baseline", "met", "fault", "label"]
+KEYS = ["rule", "decider", "outcome", "baseline", "met", "fault", "label"]
 MAX_GROUPS = 2_000_000
 
 # Sums of doubles depend on their order. So an amount is cut into its whole part and two runs of
@@ -44,7 +44,7 @@ def count_groups(model: Model, frame: Frame, amounts: Mapping[str, str], baselin
         matches, *of_baseline = (match(batch) for match in matchers)
         fault, sums = _amounts(batch, amounts)
         keys = {
-            "baseline": baseline.combiner.decide(batch, *of_baseline).predicted if baseline else ALL_RULES,
+            "baseline": baseline.combiner.decide(batch, *of_baseline).outcome if baseline else ALL_RULES,
             "fault": fault,
             "label": batch.read(model.label, label_type) if label_type else 0,
         }
@@ -111,5 +111,5 @@ def _count(model: Model, frame: Frame, matches: Matches, columns: Columns, sums:
         met = f.where(classes_met > 1, CONFLICTING_RULES, met)
     (decider,) = frame.let(decision.decider)
     keys = {"decider": decider, "fault": columns["fault"], "label": columns["label"]}
-    row_keys = {"predicted": decision.predicted, "baseline": columns["baseline"], "met": met}
+    row_keys = {"outcome": decision.outcome, "baseline": columns["baseline"], "met": met}
     return matches.sums_by_rule(keys, row_keys, {name: columns[name] for name in sums}, MAX_GROUPS)

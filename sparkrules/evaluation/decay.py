@@ -82,7 +82,7 @@ def watch(model: Model, counts: Totals, weight: str | None) -> pd.DataFrame:
     # The level is shared among the rules, so that a long list raises no more false alarms.
     alpha = _MARK_ALPHA / max(len(model.rules), 1)
     records = []
-    for index, position in enumerate(model.rule_classes):
+    for index, position in enumerate(model.combiner.judged_classes):
         coverage = Share.of(covered[index], total, rows)
         precision = Share.of(by_class[index, position], by_class[index].sum(), judged_rows[index])
         now = (coverage, precision if counts.labelled else _UNKNOWN)
@@ -98,7 +98,9 @@ def _at_training(model: Model, index: int, by_decided: bool) -> tuple[Share, Sha
     if not (total and judged and rule.covered):
         return _UNKNOWN, _UNKNOWN
     rows = model.counted_rows or total
-    precision = Share.of(judged[model.rule_classes[index]], sum(judged), rows * sum(judged) / total)
+    precision = Share.of(
+        judged[model.combiner.judged_classes[index]], sum(judged), rows * sum(judged) / total
+    )
     return Share.of(sum(rule.covered), total, rows), precision
 
 

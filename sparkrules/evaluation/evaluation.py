@@ -6,23 +6,26 @@ from typing import Any
 import pandas as pd
 
 from sparkrules.core.errors import suggestion
+from sparkrules.core.names import RARE_SHARE
 from sparkrules.core.spelling import value_text
 from sparkrules.core.types import Value
 from sparkrules.evaluation import breakdowns, decay, gate, printing
 from sparkrules.evaluation.comparison import Comparison, compare, require_baseline
 from sparkrules.evaluation.counting import AGREEING_RULES, CONFLICTING_RULES, NO_RULE
+from sparkrules.evaluation.ranking import Ranking, rank, require_cost
 from sparkrules.evaluation.totals import Totals, count_totals
 from sparkrules.frames import open_frame
 from sparkrules.models.model import Model
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Evaluation(Ranking):
     """Counts are sums of weights where `weight` is given. A share of nothing is NaN, and null in JSON."""
 
     model: Model
     weight: str | None
     value: str | None
+    alert_cost: float | None
     rows: int
     total: float
     """The rows, or their weight."""
@@ -66,10 +69,26 @@ class Evaluation:
         min_recall: float | None = None,
         target: Any = None,
         max_decayed: int | None = None,
+        *,
+        min_auc: float | None = None,
+        min_average_precision: float | None = None,
+        min_ks: float | None = None,
+        max_log_loss: float | None = None,
+        max_brier: float | None = None,
     ) -> list[str]:
         """A line for each threshold missed. Precision and recall are `target`'s, or else every class's."""
-        floors = {"accuracy": min_accuracy, "precision": min_precision, "recall": min_recall}
-        return gate.failures(self, floors, target, max_decayed)
+        limits = {"min_accuracy": min_accuracy, "min_precision": min_precision, "min_recall": min_recall}
+        limits |= {"min_auc": min_auc, "min_average_precision": min_average_precision, "min_ks": min_ks}
+        limits |= {"max_log_loss": max_log_loss, "max_brier": max_brier}
+        return gate.failures(self, limits, target, max_decayed)
+
+    @property
+    def is_about_a_rare_class(self) -> bool:
+        """Then accuracy says little, and the summaries lead with what was caught."""
+        if self.accuracy is None or self.model.positive is None:
+            return False
+        share = self.classes["actual"][self.model.positive_position] / self.total
+        return self.model.combiner.is_for_ranking or share < RARE_SHARE
 
     def __repr__(self) -> str:
         return printing.evaluation_text(self)
@@ -88,13 +107,21 @@ class Evaluation:
 
 
 def evaluate(
-    model: Model, frame: Any, weight: str | None, value: str | None, baseline: Model | None
+    model: Model,
+    frame: Any,
+    weight: str | None,
+    value: str | None,
+    baseline: Model | None,
+    alert_cost: float | None,
 ) -> Evaluation:
+    require_cost(alert_cost)
     if baseline is not None:
         require_baseline(model, baseline)
     counts = count_totals(model, frame, weight, value, baseline)
     groups = counts.each_row
     return Evaluation(
+        **vars(rank(model, counts, alert_cost)),
+        alert_cost=alert_cost,
         model=model,
         weight=weight,
         value=value,

@@ -16,22 +16,37 @@ if TYPE_CHECKING:
     from sparkrules.evaluation.evaluation import Evaluation
 
 
-def failures(result: Evaluation, floors: dict[str, Any], target: Any, max_decayed: Any) -> list[str]:
-    """`floors` holds the least accuracy, precision and recall, each None if not asked for."""
-    floors = {name: floor for name, floor in floors.items() if floor is not None}
-    for name, floor in floors.items():
-        if not isinstance(floor, Real) or not 0 <= float(floor) <= 1:
-            raise InputError(f"min_{name} is a share between 0 and 1, not {floor!r}.")
-    position = None if target is None else _position(result, target)
-    reasons = []
-    for name, floor in floors.items():
+_NAMES = {"auc": "AUC", "ks": "KS statistic", "brier": "Brier score"}
+
+
+def failures(result: Evaluation, limits: dict[str, Any], target: Any, max_decayed: Any) -> list[str]:
+    """`limits` is by argument, such as `min_auc`, with None for one that is not asked for."""
+    position, reasons = None if target is None else _position(result, target), []
+    for argument, limit in ((argument, limit) for argument, limit in limits.items() if limit is not None):
+        side, _, name = argument.partition("_")
+        if name == "log_loss":
+            if not (isinstance(limit, Real) and float(limit) >= 0):
+                raise InputError(f"{argument} is a number, 0 or more, not {limit!r}.")
+        else:
+            require_share(argument, limit)
+        subject = f"The {_NAMES.get(name, name.replace('_', ' '))}"
         if result.accuracy is None:
-            reasons.append(f"The {name} cannot be checked: the rows have no label {result.model.label!r}.")
-        elif name != "accuracy":
-            reasons += _class_failures(result, name, floor, position)
-        elif result.accuracy < floor:
-            reasons.append(_under("The accuracy", result.accuracy, floor))
+            reasons.append(f"{subject} cannot be checked: the rows have no label {result.model.label!r}.")
+        elif name in ("precision", "recall"):
+            reasons += _class_failures(result, name, limit, position)
+        elif (value := getattr(result, name)) is None:
+            needs = "counted rules, a positive class, and rows with and without it"
+            reasons.append(f"{subject} cannot be checked: it needs {needs}.")
+        elif side == "min" and value < limit:
+            reasons.append(_under(subject, value, limit))
+        elif side == "max" and value > limit:
+            reasons.append(f"{subject} is {value:.6g}, over the maximum of {limit}.")
     return reasons if max_decayed is None else reasons + _decay_failures(result, max_decayed)
+
+
+def require_share(name: str, share: Any) -> None:
+    if share is not None and not (isinstance(share, Real) and 0 <= float(share) <= 1):
+        raise InputError(f"{name} is a share between 0 and 1, not {share!r}.")
 
 
 def _under(subject: str, value: float, floor: float) -> str:

@@ -7,9 +7,10 @@ import math
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from sparkrules.core.spelling import value_text
+from sparkrules.core.spelling import percent, value_text
 from sparkrules.core.values import json_value, rounded
 from sparkrules.formats.summaries import html_table
 
@@ -17,19 +18,12 @@ if TYPE_CHECKING:
     from sparkrules.evaluation.evaluation import Evaluation
 
 MAX_SHOWN_CLASSES = 30
-_SHARES = ("precision", "recall", "f1", "coverage")
+_MOST_SHOWN_CUTS = 15
+_SHARES = ("precision", "recall", "f1", "coverage", "alert_rate", "threshold")
 _RULE_COLUMNS = (
     *("id", "label", "covered", "covered_precision", "decided", "decided_precision", "decided_value"),
     *("training_precision", "coverage", "training_coverage", "status"),
 )
-
-
-def percent(share: float | None) -> str:
-    """Enough digits that a rare class does not read as 0%, nor a few errors as 100%."""
-    if share is None or math.isnan(share):
-        return "-"
-    nearest_end = min(abs(share), abs(1 - share))
-    return f"{share:.{1 if nearest_end == 0 else min(6, max(1, -math.floor(math.log10(nearest_end)) - 1))}%}"
 
 
 def amount(number: float) -> str:
@@ -40,6 +34,15 @@ def amount(number: float) -> str:
 
 def first_few(names: list[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+
+
+def some_cuts(curve: pd.DataFrame) -> pd.DataFrame:
+    """Spread by the logarithm of the alerts, since budgets are small. The best saving is always there."""
+    if len(curve) <= _MOST_SHOWN_CUTS:
+        return curve
+    rates = curve["alert_rate"].to_numpy()
+    shown = np.searchsorted(rates, np.geomspace(rates[0], 1, _MOST_SHOWN_CUTS)).clip(max=len(rates) - 1)
+    return curve.iloc[np.union1d(shown, [curve["net_saving"].argmax() if "net_saving" in curve else 0])]
 
 
 def _summary(result: Evaluation) -> list[str]:
@@ -54,6 +57,13 @@ def _summary(result: Evaluation) -> list[str]:
         f"The rules are {'' if result.mutually_exclusive else 'not '}mutually exclusive"
         f" and {'' if result.exhaustive else 'not '}exhaustive on these rows.",
     ]
+    if result.auc is not None:
+        ranking = (
+            f"Ranking by {value_text(result.model.classes[result.model.positive_position])}:"
+            f" AUC {result.auc:.3f}, average precision {result.average_precision:.3f}, KS {result.ks:.3f},"
+            f" log loss {result.log_loss:.4g}, Brier score {result.brier:.4g}."
+        )
+        lines.insert(0 if result.is_about_a_rare_class else 1, ranking)
     if result.decayed:
         lines.append(f"Decayed or stopped firing: {', '.join(result.decayed)}.")
     if (baseline := result.baseline) is not None:
@@ -70,6 +80,10 @@ def _tables(result: Evaluation) -> dict[str, pd.DataFrame]:
             [name, *map(amount, row)] for name, row in zip(names, result.confusion.to_numpy(), strict=True)
         ]
         tables["Confusion (actual down, predicted across)"] = pd.DataFrame(cells, columns=["", *names])
+    if result.is_about_a_rare_class and not result.curve.empty:
+        tables["Cuts (each flags the rows at or over its threshold)"] = _readable(
+            some_cuts(result.curve), result
+        )
     rules = result.rules[[name for name in (*_RULE_COLUMNS, "conditions") if name in result.rules]]
     tables["Rules (covered: the rule alone; decided: as the deciding rule)"] = _readable(rules, result)
     if result.baseline is not None:
@@ -115,11 +129,14 @@ def notebook_html(result: Evaluation) -> str:
 
 def evaluation_json(result: Evaluation) -> str:
     plain = ("rows", "total", "weight", "value", "accuracy", "uncovered", "several", "conflicting")
-    derived = ("mutually_exclusive", "exhaustive", "decayed", "notes")
+    derived = ("mutually_exclusive", "exhaustive", "decayed", "notes", "alert_cost")
+    ranking = ("auc", "average_precision", "ks", "log_loss", "brier")
     baseline = result.baseline
     document = {
         "label": result.model.label,
-        **{name: _json_cell(getattr(result, name)) for name in (*plain, *derived)},
+        **{name: _json_cell(getattr(result, name)) for name in (*plain, *derived, *ranking)},
+        "curve": _records(result.curve, result),
+        "calibration": _records(result.calibration, result),
         "classes": _records(result.classes, result),
         "confusion": [list(map(rounded, row)) for row in result.confusion.to_numpy().tolist()],
         "rules": _records(result.rules, result),

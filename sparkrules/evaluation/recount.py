@@ -34,8 +34,13 @@ def _with_counts(model: AnyModel, counts: Totals, weight: str | None) -> AnyMode
         replace(rule, covered=alone, decided=first, assumed=None)
         for rule, alone, first in zip(model.rules, covered, decided, strict=True)
     ]
+    # Counts of other rows than those searched on flatter no rule. Edited rules may be on either.
+    totals = counts.decided().sum(axis=0)
+    before = model.table_counts or totals
+    is_searched = len(before) == len(totals) and np.allclose(before, totals, rtol=1e-9, atol=0)
     return replace(
         model,
+        search_cost=model.search_cost if is_searched else 0,
         classes=counts.classes,
         rules=tuple(rules),
         default_counts=default_counts,

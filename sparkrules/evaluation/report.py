@@ -3,41 +3,87 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sparkrules.core.spelling import value_text, visible
+from sparkrules.core.spelling import percent, value_text, visible
 from sparkrules.core.types import Value
 from sparkrules.core.values import plain_text
 from sparkrules.evaluation import decay
-from sparkrules.evaluation.printing import MAX_SHOWN_CLASSES, amount, percent
+from sparkrules.evaluation.printing import MAX_SHOWN_CLASSES, amount, some_cuts
 
 if TYPE_CHECKING:
     from sparkrules.evaluation.evaluation import Evaluation
 
 _MAX_OVERLAPS = 15
 _MAX_MISTAKES = 30
+_MOST_ALERTS_PER_POSITIVE = 20
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A share after each rule, starting from the default alone."""
-
     title: str
-    values: list[float]
+    ys: Sequence[float]
+    xs: Sequence[float] | None = None
+    """Shares. Without them, each point is one more rule."""
+    x_title: str = "Rules in use"
+    has_diagonal: bool = False
 
     @property
-    def ticks(self) -> list[float]:
-        """Round values that enclose the curve."""
-        low, high = min(self.values), max(self.values)
-        rough = max(high - low, 1e-5) / 4
-        magnitude = 10.0 ** math.floor(math.log10(rough))
-        step = next(magnitude * factor for factor in (1, 2, 2.5, 5, 10) if magnitude * factor >= rough)
-        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        return [round(index * step, 9) for index in range(first - (first == last > 0), max(last, 1) + 1)]
+    def points(self) -> list[tuple[float, float]]:
+        return list(zip(range(len(self.ys)) if self.xs is None else self.xs, self.ys, strict=True))
+
+    @property
+    def y_ticks(self) -> list[float]:
+        return _ticks(
+            [*self.ys] if self.xs is None else [0, *self.ys, *self.x_ticks[-1:] * self.has_diagonal]
+        )
+
+    @property
+    def x_ticks(self) -> list[float]:
+        if self.xs is None:
+            return [*range(0, len(self.ys) - 1, len(self.ys) // 13 + 1), len(self.ys) - 1]
+        return _ticks([0, *self.xs])
+
+
+def _ticks(values: Sequence[float]) -> list[float]:
+    """Round numbers that enclose the values."""
+    low, high = min(values), max(values)
+    rough = max(high - low, 1e-5) / 4
+    magnitude = 10.0 ** math.floor(math.log10(rough))
+    step = next(magnitude * factor for factor in (1, 2, 2.5, 5, 10) if magnitude * factor >= rough)
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    return [round(index * step, 9) for index in range(first - (first == last > 0), max(last, 1) + 1)]
+
+
+def _ranking_curves(result: Evaluation) -> list[Curve]:
+    if result.auc is None:
+        return []
+    cuts, bands = result.curve, result.calibration
+    # For a rare class, the cuts that anyone could afford are at the very left.
+    budgets = cuts[cuts["alert_rate"] <= _MOST_ALERTS_PER_POSITIVE * cuts["caught"].iloc[-1] / result.total]
+    budgets = budgets if len(budgets) > 1 else cuts
+    return [
+        Curve("Precision against recall", cuts["precision"].tolist(), cuts["recall"].tolist(), "Recall"),
+        Curve(
+            "Gains: the share caught",
+            [0, *budgets["recall"]],
+            [0, *budgets["alert_rate"]],
+            "Rows flagged",
+            True,
+        ),
+        Curve(
+            "Calibration: the rate seen",
+            bands["rate"].tolist(),
+            bands["probability"].tolist(),
+            "Stated probability",
+            True,
+        ),
+    ]
 
 
 def _curves(result: Evaluation) -> list[Curve]:
@@ -90,7 +136,10 @@ def report_html(result: Evaluation) -> str:
         numbers={rule.id: number for number, rule in enumerate(model.rules, start=1)},
         covered=dict(zip(result.rules["id"], result.rules["covered"], strict=True)),
         widest=float(np.nanmax([1e-9, *rules["coverage_high"], *rules["training_coverage"]])),
-        curves=_curves(result),
+        curves=[] if model.combiner.is_for_ranking else _curves(result),
+        ranking_curves=_ranking_curves(result),
+        cuts=some_cuts(result.curve).to_dict("records"),
+        positive=result.classes.iloc[model.positive_position] if result.is_about_a_rare_class else None,
         mistakes=_mistakes(result) if too_large else None,
         overlaps=result.overlap.head(_MAX_OVERLAPS).to_dict("records"),
         alarms=decay.ALARMS,

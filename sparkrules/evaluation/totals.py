@@ -29,7 +29,7 @@ _UNLABELLED = -1
 @dataclass(frozen=True)
 class Totals:
     groups: pd.DataFrame
-    """`KEYS`, with `label` as a position in `classes`, then `rows`, `weight` and `value`."""
+    """`KEYS`, with `label` as a position in `classes`, then `rows`, `predicted`, `weight` and `value`."""
     classes: tuple[Value, ...]
     """The model's classes, then any others that the baseline or the rows have."""
     rules: int
@@ -103,12 +103,14 @@ def count_totals(
     left_out = int(groups["rows"][is_left_out & (groups["rule"] == ALL_RULES)].sum())
     groups = groups[~is_left_out]
     # Both special values are -1, and so take the last entry.
+    by_outcome = [positions[of_baseline[at]] for at in baseline.combiner.predictions] if baseline else []
     groups = groups.assign(
         label=np.array([*map(positions.__getitem__, seen), 0])[groups["label"]],
-        baseline=np.array([*map(positions.__getitem__, of_baseline), ALL_RULES])[groups["baseline"]],
+        baseline=np.array([*by_outcome, ALL_RULES])[groups["baseline"]],
     )
     groups = groups.groupby(KEYS, as_index=False).sum()
-    totals = {"weight": groups["rows"]} | {role: _joined_parts(groups, role) for role in amounts}
+    totals = {"predicted": np.append(model.combiner.predictions, ALL_RULES)[groups["outcome"]]}
+    totals |= {"weight": groups["rows"]} | {role: _joined_parts(groups, role) for role in amounts}
     return Totals(groups[[*KEYS, "rows"]].assign(**totals), classes, len(model.rules), bool(seen), left_out)
 
 

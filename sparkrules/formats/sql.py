@@ -6,15 +6,13 @@ from sparkrules.frames.sql.dialects import SqlWriter
 from sparkrules.models.model import Model
 from sparkrules.models.retyping import fitted_conditions
 
-OUTPUTS = ("prediction", "rule")
-
 
 def model_sql(model: Model, dialect: str, output: str) -> str:
-    if output not in OUTPUTS:
-        raise InputError(f"The SQL output is {' or '.join(map(repr, OUTPUTS))}, not {output!r}.")
+    if output not in (outputs := model.combiner.outputs):
+        raise InputError(f"The SQL output is {' or '.join(map(repr, outputs))}, not {output!r}.")
     writer = SqlWriter(dialect)
     tests = [writer.conjunction(rule, model.columns) for rule in fitted_conditions(model, model.columns)]
     expression = model.combiner.sql(writer, tests, output)
     # A literal such as 1.5 is a decimal in most engines.
-    is_float = output == "prediction" and model.label_type in FLOATS
+    is_float = output == "probability" or (output == "prediction" and model.label_type in FLOATS)
     return writer.cast(expression, "double") if is_float else expression

@@ -22,7 +22,12 @@ def rule_table(model: Model) -> pd.DataFrame:
         row |= _counts("decided", rule.decided, position) | _counts("covered", rule.covered, position)
         row |= {"weight": math.nan if rule.weight is None else rule.weight, "comment": rule.comment}
         rows.append(row)
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    if model.combiner.is_for_ranking and model.table_counts:
+        rates, counts = model.combiner.shares[:, model.positive_position], model.table_counts
+        table.insert(3, "rate", rates)
+        table.insert(4, "lift", rates * sum(counts) / (counts[model.positive_position] or math.nan))
+    return table
 
 
 def _counts(name: str, counts: ClassCounts | None, position: int) -> dict[str, Any]:

@@ -37,7 +37,8 @@ class Functions(Protocol):
     def digested(self, text: Column) -> Column:
         """See `long_texts`."""
 
-    def take(self, numbers: Sequence[float], position: Column) -> Column: ...
+    def take(self, numbers: Sequence[float], position: Column) -> Column:
+        """NaN stands for a missing number."""
 
     def take_values(self, values: Sequence[Value], column_type: ColumnType, position: Column) -> Column:
         """For output: the result takes no operators."""

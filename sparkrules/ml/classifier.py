@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from pyspark.ml import Estimator, Model
@@ -21,6 +22,7 @@ import sparkrules
 from sparkrules.api.rule_model import RuleModel
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.types import Value, is_number
+from sparkrules.core.values import plain_text
 from sparkrules.frames import open_frame
 from sparkrules.frames.spark.schema import spark_column
 from sparkrules.ml.inputs import Slot, indexed_values, is_vector, pipeline_leftovers, vector_slots, with_slots
@@ -115,13 +117,17 @@ class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
         self, prediction: Column, _share: Column, rule: Column, *shares: Column
     ) -> dict[str, Column]:
         by_class = dict(zip(self.rule_model.classes, shares, strict=True))
-        vector = array_to_vector(F.array(*(by_class.get(label, F.lit(0.0)) for label in self.classes)))
+        # A vector cannot hold the null of a rule that has no counts.
+        entries = (F.coalesce(by_class.get(label, F.lit(0.0)), F.lit(math.nan)) for label in self.classes)
+        vector, positive = array_to_vector(F.array(*entries)), self.rule_model.positive
         outputs = {
             self.getRawPredictionCol(): vector,
             self.getProbabilityCol(): vector,
             self.getPredictionCol(): prediction.cast("double") if self._is_numeric else prediction,
             self._given("ruleCol"): rule,
         }
+        if positive is not None and self.getProbabilityCol():
+            outputs[f"{self.getProbabilityCol()}_{plain_text(positive)}"] = by_class[positive]
         return {name: column for name, column in outputs.items() if name}
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.measures import MEASURES
-from sparkrules.core.names import CONFLICTS, NULL_OPS, OPS, ORDER_OPS, SET_OPS
+from sparkrules.core.names import NULL_OPS, OPS, ORDER_OPS, SET_OPS
 from sparkrules.core.rules import ClassCounts, Condition, Rule
 from sparkrules.core.spelling import value_text, visible
 from sparkrules.core.types import INTEGERS, ColumnType, Value, arrow_type, is_decimal
@@ -38,7 +38,22 @@ def checked_fields(model: Model) -> dict[str, Any]:
     table_counts = model.table_counts or _total([*(rule.decided for rule in rules), default_counts])
     weight = model.weight if table_counts else None
     counted_rows = model.counted_rows or (model.training and model.training.rows) or None
+    default, combiner = checked_class(model.default, model.label_type, classes), COMBINERS[model.conflicts]
+    positive = (
+        usual_positive(tuple(classes), table_counts, default) if model.positive is None else model.positive
+    )
+    if positive is None and (combiner.is_for_ranking or model.threshold is not None):
+        raise InputError(
+            "Ranking needs a positive class. Name it in the header, as in `positive class: 'fraud'`."
+        )
+    if model.threshold is not None and not (combiner.takes_threshold and 0 <= model.threshold <= 1):
+        raise InputError(
+            "`flag from` is a probability, and is not for a list, whose rules say what is flagged."
+        )
     return {
+        "positive": None if positive is None else checked_class(positive, model.label_type, classes),
+        "threshold": None if model.threshold is None else float(model.threshold),
+        "search_cost": checked_amount(model.search_cost),
         "classes": tuple(classes),
         "rules": rules,
         "columns": {
@@ -46,7 +61,7 @@ def checked_fields(model: Model) -> dict[str, Any]:
             for rule in rules
             for condition in rule.conditions
         },
-        "default": checked_class(model.default, model.label_type, classes),
+        "default": default,
         "default_counts": default_counts,
         "default_assumed": _checked_counts(model.default_assumed, len(classes)),
         "table_counts": _checked_counts(table_counts, len(classes)),
@@ -57,11 +72,18 @@ def checked_fields(model: Model) -> dict[str, Any]:
     }
 
 
+def usual_positive(classes: Sequence[Value], counts: Sequence[float] | None, default: Value) -> Value | None:
+    """Of two classes the rarer, or without counts the one that is not the default."""
+    if len(classes) != 2:
+        return None
+    return classes[counts[1] <= counts[0]] if counts and len(counts) == 2 else classes[classes[0] == default]
+
+
 def require_conflicts(conflicts: str, vote_measure: object) -> None:
-    if conflicts not in CONFLICTS:
+    if conflicts not in COMBINERS:
         raise InputError(
-            f"Conflicts are settled by one of {', '.join(CONFLICTS)}, not {conflicts!r}."
-            + suggestion(conflicts, CONFLICTS)
+            f"Conflicts are settled by one of {', '.join(COMBINERS)}, not {conflicts!r}."
+            + suggestion(conflicts, COMBINERS)
         )
     if vote_measure is None:
         return

@@ -1,13 +1,15 @@
 """How the rules that a row meets combine into a prediction.
 
-A model's `conflicts` names its combiner, which scoring, SQL, text and evaluation ask.
+A model's `conflicts` names its combiner, which scoring, SQL, text and evaluation ask. It gives each row one
+of a few numbered *outcomes*, by which the row's class and probabilities are looked up.
 """
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -15,23 +17,23 @@ import numpy as np
 
 from sparkrules.core.names import CONFLICTS
 from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule
+from sparkrules.core.spelling import percent
 from sparkrules.frames.protocol import Column, Frame, Matches
 from sparkrules.frames.sql.text import first_of, joined
+from sparkrules.models.probabilities import shrunk
 
 if TYPE_CHECKING:
     from sparkrules.frames.sql.dialects import SqlWriter
-    from sparkrules.models.model import Model
+    from sparkrules.models.model import AnyModel, Model
 
 _VOTE_DIGITS = 15
+_LEAST_ASSUMED_SHARE = 1e-4
 
 
 class Decision(NamedTuple):
+    outcome: Column
     decider: Column
     """The deciding rule's position. The default comes after the last rule."""
-    predicted: Column
-    """The class's position."""
-    probability: Callable[[int | None], Column]
-    """Of the class at a position, or with None of the predicted one."""
 
 
 class Combiner(ABC):
@@ -39,6 +41,11 @@ class Combiner(ABC):
     is_ordered: ClassVar[bool] = False
     """Whether the order of the rules decides."""
     takes_weights: ClassVar[bool] = False
+    takes_threshold: ClassVar[bool] = True
+    is_for_ranking: ClassVar[bool] = False
+    """Whether the rules only say how likely the positive class is."""
+    outputs: ClassVar[tuple[str, ...]] = ("prediction", "rule", "probability")
+    """Of `sql`."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -48,12 +55,36 @@ class Combiner(ABC):
 
     @abstractmethod
     def sql(self, writer: SqlWriter, tests: Sequence[str], output: str) -> str:
-        """`tests` holds each rule's conditions, and `output` is `prediction` or `rule`."""
+        """`tests` holds each rule's conditions."""
 
     @property
     def width(self) -> int:
         """How many working columns `decide` holds at once."""
         return 1
+
+    @cached_property
+    def predictions(self) -> np.ndarray:
+        """By outcome, the class's position."""
+        return np.array(self._model.rule_classes)
+
+    def probabilities(self, classes: np.ndarray | int) -> np.ndarray:
+        """By outcome, of one class or of a class for each. NaN where a rule has no counts."""
+        return self.shares[self._deciders, classes]
+
+    def cut(self, model: AnyModel, threshold: float) -> AnyModel:
+        """The model that gives the positive class from this probability on."""
+        return replace(model, threshold=threshold)
+
+    @property
+    def judged_classes(self) -> Sequence[int]:
+        """By rule, the class that its precision is about."""
+        return self._model.rule_classes
+
+    def summary(self, position: int) -> str | None:
+        """What is printed ahead of a rule's counts."""
+        decided = self._model.rules_and_default[position].decided or ()
+        total = sum(decided)
+        return f"{decided[self.judged_classes[position]] / total:.1%} of {total:.12g}" if total else None
 
     @cached_property
     def votes(self) -> np.ndarray:
@@ -63,53 +94,92 @@ class Combiner(ABC):
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """Class probabilities by deciding rule. A rule that has no counts is taken at its word."""
-        rules = self._model.rules_and_default
-        known = (filter(any, filter(None, (rule.decided, rule.assumed, rule.covered))) for rule in rules)
-        amounts = np.array(
-            [next(counts, None) or self._own(rule) for counts, rule in zip(known, rules, strict=True)], float
+        """Class probabilities by deciding rule, the default last."""
+        model, unknown = self._model, [np.nan] * len(self._model.classes)
+        rules, table = (
+            model.rules_and_default,
+            np.array(model.table_counts or [0] * len(model.classes), float),
         )
-        return amounts / amounts.sum(axis=1, keepdims=True)
+        counts = np.array([_known_counts(rule) or unknown for rule in rules], float)
+        rows_per_count = model.counted_rows / table.sum() if model.counted_rows and table.any() else 1
+        sizes = [rule.size for rule in model.rules]
+        shares = shrunk(counts * rows_per_count, table * rows_per_count, sizes, model.search_cost)
+        for position, rule in enumerate(rules):
+            if any(rule.assumed or ()) and not any(rule.decided or ()):
+                assumed = np.array(rule.assumed, float)
+                assumed[assumed == 0] = _LEAST_ASSUMED_SHARE * assumed.sum()
+                shares[position] = assumed / assumed.sum()
+        return shares
 
-    def assumed(self, rule: Rule) -> ClassCounts | None:
+    def assumed(self, position: int) -> ClassCounts | None:
         """What a rule keeps of its counts to score as before. Shares, so that none takes them for rows."""
-        counts = next(filter(any, filter(None, (rule.decided, rule.covered))), None)
-        if rule.assumed or not counts:
-            return rule.assumed
-        return tuple(float(f"{count / sum(counts):.4g}") for count in counts)
+        if (assumed := self._model.rules_and_default[position].assumed) or np.isnan(self.shares[position, 0]):
+            return assumed
+        return tuple(float(f"{share:.4g}") for share in self.shares[position])
+
+    @property
+    def _deciders(self) -> np.ndarray:
+        """By outcome."""
+        return np.arange(len(self._model.rules) + 1)
+
+    def _flagged(self, threshold: float) -> np.ndarray:
+        """`predictions` under a threshold. An unflagged positive becomes the likeliest other class."""
+        positive, shares = self._model.positive_position, self.shares[self._deciders]
+        others = np.where(np.arange(shares.shape[1]) == positive, -1, np.nan_to_num(shares)).argmax(axis=1)
+        return np.where(shares[:, positive] >= threshold, positive, others)
 
     def _votes_of(self, rule: Rule) -> Sequence[float]:
-        return self._own(rule, 1 if rule.weight is None else rule.weight)
-
-    def _own(self, rule: Rule, amount: float = 1) -> list[float]:
         amounts = [0.0] * len(self._model.classes)
-        amounts[self._model.class_positions[rule.label]] = amount
+        amounts[self._model.class_positions[rule.label]] = 1 if rule.weight is None else rule.weight
         return amounts
 
-    def _by_decider(self, frame: Frame, decider: Column) -> Decision:
-        take, labels = frame.functions.take, self._model.rule_classes
-
-        def probability(position: int | None) -> Column:
-            return take(
-                self.shares[range(len(labels)), labels if position is None else position].tolist(), decider
-            )
-
-        return Decision(decider, take(labels, decider), probability)
-
-    def _result_sql(self, writer: SqlWriter, rule: Rule, output: str) -> str:
-        return writer.text(rule.id) if output == "rule" else f"{writer.literal(rule.label)} /* {rule.id} */"
+    def _results(self, writer: SqlWriter, output: str, name_rules: bool) -> list[str]:
+        """SQL by outcome."""
+        model = self._model
+        ids = [model.rules_and_default[rule].id for rule in self._deciders]
+        if output == "rule":
+            return list(map(writer.text, ids))
+        if output == "probability":
+            results = list(map(writer.probability, self.probabilities(model.positive_position).tolist()))
+        else:
+            results = [writer.literal(model.classes[position]) for position in self.predictions]
+        return [
+            f"{result} /* {rule_id} */" if name_rules or rule_id == DEFAULT_ID else result
+            for result, rule_id in zip(results, ids, strict=True)
+        ]
 
 
 class FirstMatch(Combiner):
     description = "The first rule that a row meets decides it."
-    is_ordered = True
+    is_ordered, takes_threshold = True, False
 
     def decide(self, frame: Frame, matches: Matches) -> Decision:
-        return self._by_decider(frame, matches.first())
+        return Decision(first := matches.first(), first)
 
     def sql(self, writer: SqlWriter, tests: Sequence[str], output: str) -> str:
-        *results, default = (self._result_sql(writer, rule, output) for rule in self._model.rules_and_default)
+        *results, default = self._results(writer, output, name_rules=True)
         return first_of(list(zip(tests, results, strict=True)), default)
+
+    def cut(self, model: AnyModel, threshold: float) -> AnyModel:
+        """A list shows its cut in what each rule predicts."""
+        *labels, default = (model.classes[position] for position in self._flagged(threshold))
+        rules = (replace(rule, label=label) for rule, label in zip(model.rules, labels, strict=True))
+        return replace(model, rules=tuple(rules), default=default)
+
+
+class Tiers(FirstMatch):
+    description = "The first rule that a row meets gives its risk."
+    is_for_ranking = True
+
+    @property
+    def judged_classes(self) -> Sequence[int]:
+        return [self._model.positive_position] * (len(self._model.rules) + 1)
+
+    def summary(self, position: int) -> str | None:
+        table, positive = self._model.table_counts, self._model.positive_position
+        if not table or not table[positive] or np.isnan(rate := self.shares[position, positive]):
+            return None
+        return f"rate {percent(rate)}, lift {float(f'{rate * sum(table) / table[positive]:.2g}'):g}"
 
 
 class Vote(Combiner):
@@ -130,51 +200,51 @@ class Vote(Combiner):
                 voters[position] = rules
         return voters
 
+    @cached_property
+    def _outcomes(self) -> dict[tuple[int, int], int]:
+        """By winning class and its strongest voter. One more outcome is the default's."""
+        pairs = ((position, rule) for position, rules in self._voters.items() for rule in rules)
+        return {pair: outcome for outcome, pair in enumerate(pairs)}
+
+    @cached_property
+    def _deciders(self) -> np.ndarray:
+        return np.array([*(rule for _, rule in self._outcomes), len(self._model.rules)])
+
+    @cached_property
+    def predictions(self) -> np.ndarray:
+        if self._model.threshold is not None:
+            return self._flagged(self._model.threshold)
+        return np.array([*(position for position, _ in self._outcomes), self._model.rule_classes[-1]])
+
     def decide(self, frame: Frame, matches: Matches) -> Decision:
-        """Every class's voters are ranked in one list, so that one rank names both the class and the rule."""
-        f, model, voters = frame.functions, self._model, self._voters
-        if not voters:
-            return self._by_decider(frame, matches.count() * 0 + len(model.rules))
-        ranked = [(position, rule) for position, rules in voters.items() for rule in rules]
-        ranks, none = {voter: rank for rank, voter in enumerate(ranked)}, len(ranked)
+        f, voters, none = frame.functions, self._voters, len(self._outcomes)
         columns = frame.let(
             *(matches.total({rule: int(self.votes[rule, at]) for rule in voters[at]}) for at in voters),
-            *(matches.least({rule: ranks[at, rule] for rule in voters[at]}, none) for at in voters),
+            *(matches.least({rule: self._outcomes[at, rule] for rule in voters[at]}, none) for at in voters),
         )
         totals, strongest = columns[: len(voters)], columns[len(voters) :]
-        most, cast = frame.let(f.greatest(totals), f.sum(totals))
-        winners = [f.where(total == most, rank, none) for total, rank in zip(totals, strongest, strict=True)]
-        (rank,) = frame.let(f.least(winners))
-        positions, rules = zip(*ranked, (model.rule_classes[-1], len(model.rules)), strict=True)
-        by_class = dict(zip(voters, totals, strict=True))
-
-        def probability(position: int | None) -> Column:
-            votes = most if position is None else by_class.get(position, cast * 0)
-            of_default = float(self.shares[-1, model.rule_classes[-1] if position is None else position])
-            return f.where(cast == 0, of_default, votes / f.greatest([cast, 1]))
-
-        return Decision(f.take(rules, rank), f.take(positions, rank), probability)
+        (most,) = frame.let(f.greatest(totals or [0]))
+        winners = [
+            f.where(total == most, first, none) for total, first in zip(totals, strongest, strict=True)
+        ]
+        (outcome,) = frame.let(f.least(winners) if voters else matches.count() * 0)
+        return Decision(outcome, f.take(self._deciders.tolist(), outcome))
 
     def sql(self, writer: SqlWriter, tests: Sequence[str], output: str) -> str:
-        """The class with the greatest total, or its strongest voter."""
-        model = self._model
-        default = self._result_sql(writer, model.rules_and_default[-1], output)
+        """The result of the strongest voter for the class with the greatest total."""
+        results, candidates = self._results(writer, output, name_rules=False), []
         # Totals past 32 bits would overflow where small literals are 32-bit integers.
         zero = "0" if self.votes.sum() < 2**31 else writer.cast("0", "bigint")
-        candidates = []
         for position, voters in self._voters.items():
             terms = [
                 f"CASE WHEN {tests[at]} THEN {self.votes[at, position]} ELSE {zero} END"
-                f" /* {model.rules[at].id} */"
+                f" /* {self._model.rules[at].id} */"
                 for at in voters
             ]
-            if output == "rule":
-                *ids, last = [(tests[at], writer.text(model.rules[at].id)) for at in voters]
-                result = first_of(ids, last[1]).replace("\n  ", "\n    ")
-            else:
-                result = writer.literal(model.classes[position])
-            candidates.append((joined("\n    + ", terms), result))
-        return writer.result_of_greatest(candidates, default) if candidates else default
+            *branches, (_, last) = [(tests[at], results[self._outcomes[position, at]]) for at in voters]
+            branches = branches if any(result != last for _, result in branches) else []
+            candidates.append((joined("\n    + ", terms), first_of(branches, last).replace("\n  ", "\n    ")))
+        return writer.result_of_greatest(candidates, results[-1]) if candidates else results[-1]
 
 
 class WeightedVote(Vote):
@@ -185,16 +255,23 @@ class WeightedVote(Vote):
 class VoteByCounts(Vote):
     description = "Every rule that a row meets votes with its class counts."
 
-    def assumed(self, rule: Rule) -> ClassCounts | None:
-        return super().assumed(rule) if rule.id == DEFAULT_ID else rule.covered or rule.assumed
+    def assumed(self, position: int) -> ClassCounts | None:
+        rule = self._model.rules_and_default[position]
+        return super().assumed(position) if rule.id == DEFAULT_ID else rule.covered or rule.assumed
 
     def _votes_of(self, rule: Rule) -> Sequence[float]:
-        return rule.covered or rule.assumed or self._own(rule)
+        return rule.covered or rule.assumed or super()._votes_of(rule)
 
 
-COMBINERS: dict[str, type[Combiner]] = dict(
-    zip(CONFLICTS, (FirstMatch, Vote, WeightedVote, VoteByCounts), strict=True)
-)
+COMBINERS: dict[str, type[Combiner]] = {
+    **dict(zip(CONFLICTS, (FirstMatch, Vote, WeightedVote, VoteByCounts), strict=True)),
+    "tiers": Tiers,
+}
+
+
+def _known_counts(rule: Rule) -> ClassCounts | None:
+    """Of the rows that it decides if it has any, and else of those it covers."""
+    return rule.decided if any(rule.decided or ()) else rule.covered or rule.decided
 
 
 def _whole_numbers(amounts: np.ndarray) -> np.ndarray:

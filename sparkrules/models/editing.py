@@ -56,6 +56,7 @@ def with_conflicts(
     model: AnyModel, conflicts: str, by: str | Measure | Mapping[str, float] | None
 ) -> AnyModel:
     require_conflicts(conflicts, None)
+    model = model if conflicts == model.conflicts else replace(model, threshold=None)
     if not COMBINERS[conflicts].takes_weights:
         require_conflicts(conflicts, by)
         changed = replace(model, conflicts=conflicts, vote_measure=None)
@@ -97,6 +98,8 @@ def _after_change(before: AnyModel, after: AnyModel) -> AnyModel:
     """Forgets what each rule decides. What it covers alone does not depend on the other rules."""
     if (before.conflicts, before.rules) == (after.conflicts, after.rules):
         return after
+    if before.combiner.is_ordered and after.combiner.is_ordered and before.rules == after.rules:
+        return after
     rules = tuple(replace(rule, decided=None) for rule in after.rules)
     if _abstainers(before) == _abstainers(after):  # Then the same rows are left to the default.
         return replace(after, rules=rules)
@@ -104,7 +107,7 @@ def _after_change(before: AnyModel, after: AnyModel) -> AnyModel:
         after,
         rules=rules,
         default_counts=None,
-        default_assumed=after.combiner.assumed(after.rules_and_default[-1]),
+        default_assumed=after.combiner.assumed(-1),
     )
 
 
@@ -115,14 +118,14 @@ def _abstainers(model: Model) -> set[str]:
 def without_counts(model: AnyModel) -> AnyModel:
     """The model after an edit: it scores as before, but claims no counts."""
     rules = (
-        replace(rule, covered=None, decided=None, assumed=model.combiner.assumed(rule))
-        for rule in model.rules
+        replace(rule, covered=None, decided=None, assumed=model.combiner.assumed(at))
+        for at, rule in enumerate(model.rules)
     )
     return replace(
         model,
         rules=tuple(rules),
         default_counts=None,
-        default_assumed=model.combiner.assumed(model.rules_and_default[-1]),
+        default_assumed=model.combiner.assumed(-1),
         table_counts=None,
         training=None,
     )

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from sparkrules.core.errors import InputError
 from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule
+from sparkrules.core.spelling import value_text
 from sparkrules.core.types import ColumnType, Value
 from sparkrules.models.checks import checked_fields
 from sparkrules.models.combiners import COMBINERS, Combiner
@@ -62,6 +64,12 @@ class Model:
     """How many rows lie behind weighted counts."""
     default_assumed: ClassCounts | None = None
     """The default's `Rule.assumed`."""
+    positive: Value | None = None
+    """The class that rows are ranked by. Of two classes, the rarer unless given."""
+    threshold: float | None = None
+    """Rows get the positive class from this probability on. A list holds its cut in its rules instead."""
+    search_cost: float = 0
+    """How much better the counts look for having been searched on: see `probabilities`."""
     comment: str = ""
     default_comment: str = ""
 
@@ -80,6 +88,15 @@ class Model:
     @cached_property
     def class_positions(self) -> dict[Value, int]:
         return {label: position for position, label in enumerate(self.classes)}
+
+    @property
+    def positive_position(self) -> int:
+        if self.positive is None:
+            raise InputError(
+                "The model has no positive class to rank by. Learn it with a target, or add a line such as "
+                f"`positive class: {value_text(self.classes[-1])}` to its text."
+            )
+        return self.class_positions[self.positive]
 
     @cached_property
     def rules_and_default(self) -> tuple[Rule, ...]:

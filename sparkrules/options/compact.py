@@ -8,6 +8,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from sparkrules.core.errors import InputError
+from sparkrules.core.names import OBJECTIVES, RARE_SHARE
 from sparkrules.options.common import Options, option
 
 if TYPE_CHECKING:
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class CompactOptions(Options):
+    objective: str = option(
+        "auto",
+        "errors: the fewest wrong predictions. log_loss: risk tiers that rank the positive class. "
+        "auto: log_loss if that class is under a tenth of the rows, with no floor, cap or class weight.",
+        choices=OBJECTIVES,
+    )
     min_precision: float | None = option(
         None, "The precision that every rule for the target must keep.", low=0, high=1
     )
@@ -37,6 +44,8 @@ class CompactOptions(Options):
         for name, limit in (("min_precision", self.min_precision), ("max_alert_rate", self.max_alert_rate)):
             if limit is not None and self.target is None:
                 raise InputError(f"The option {name} needs target, the class to flag.")
+        if self.objective == "log_loss" and self.class_weight is not None:
+            raise InputError("The option class_weight would bend the rates that log_loss learns. Give one.")
         if isinstance(self.class_weight, Mapping):
             for label, weight in self.class_weight.items():
                 if not (isinstance(weight, Real) and 1e-12 <= float(weight) <= 1e12):
@@ -49,3 +58,12 @@ class CompactOptions(Options):
     @property
     def grouped_by(self) -> str | None:
         return self.group
+
+    def ranks(self, positive_share: float | None) -> bool:
+        """Whether the objective is log loss. The share is None where no class is the positive one."""
+        if self.objective == "auto":
+            is_steered = (self.min_precision, self.max_alert_rate, self.class_weight) != (None, None, None)
+            return not is_steered and positive_share is not None and positive_share < RARE_SHARE
+        if self.objective == "log_loss" and positive_share is None:
+            raise InputError("The objective log_loss ranks one class. With more than two, name it as target.")
+        return self.objective == "log_loss"

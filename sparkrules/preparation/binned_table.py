@@ -12,6 +12,7 @@ from sparkrules.binning.binning import Binning
 from sparkrules.binning.edges import Resolution
 from sparkrules.core.names import OPS
 from sparkrules.core.progress import Progress
+from sparkrules.core.values import SHARE_TOLERANCE
 from sparkrules.engine.rows import Rows
 from sparkrules.engine.spark.jobs import SparkJobs
 from sparkrules.engine.statistics.coverage import class_totals
@@ -22,9 +23,6 @@ from sparkrules.preparation.class_sizes import ClassSizes
 from sparkrules.preparation.columns import choose_columns
 from sparkrules.preparation.leaks import leak_notes
 from sparkrules.preparation.training_rows import TrainingRows
-
-SHARE_TOLERANCE = 1e-12
-"""So that 7 of 100 rows are a share of 0.07, which floating point denies."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,12 @@ class BinnedTable:
     """For the user; a learner may add to them."""
     jobs: SparkJobs
     progress: Progress
+
+    @property
+    def positive(self) -> int | None:
+        """The target, or else the rarer of two classes."""
+        rows = self.class_sizes.rows
+        return int(rows[1] <= rows[0]) if self.target is None and len(rows) == 2 else self.target
 
     @cached_property
     def totals(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sparkrules.binning.literals import Conjunction
 from sparkrules.engine.statistics.coverage import ListCounts, RuleCounts
+from sparkrules.models.probabilities import shrunk
 from sparkrules.preparation.binned_table import BinnedTable
 
 IsSound = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -21,6 +22,7 @@ class RuleList(NamedTuple):
     default: int
     counts: ListCounts | None = None
     """Exact, on all rows; None where they are yet to be counted."""
+    conflicts: str = "first"
 
     def take(self, positions: Sequence[int] | np.ndarray) -> RuleList:
         return RuleList(
@@ -103,3 +105,11 @@ class Found(NamedTuple):
     label: int
     p: int
     n: int
+
+
+def stated_rates(
+    table: BinnedTable, rules: Sequence[Conjunction], counts: ListCounts, search_cost: float
+) -> np.ndarray:
+    """The probabilities that a model of this list will state, by deciding rule and class."""
+    rows = counts.decided * (table.class_sizes.rows.sum() / counts.decided.sum())
+    return shrunk(rows, rows.sum(axis=0), [sum(one.size for one in rule) for rule in rules], search_cost)

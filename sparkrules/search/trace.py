@@ -8,6 +8,7 @@ import numpy as np
 from sparkrules.binning.candidates import Candidates
 from sparkrules.binning.literals import Conjunction
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.search.rule_list import RuleList
 
 CANDIDATES_SHOWN = 3
 
@@ -32,6 +33,14 @@ class Trace:
             scale = self._table.class_sizes.scale
             scored = "" if score is None else f", score {score:.4g}"
             self.note(f"{event}: {self.words(rule)}  (p {p / scale:.10g}, n {n / scale:.10g}{scored})")
+
+    def rules(self, event: str, found: RuleList, rows: Callable[[RuleList], np.ndarray]) -> None:
+        """`rows` gives the rows that each rule decides, by class."""
+        decided = rows(found) * self._table.class_sizes.scale if self else ()
+        for rule, label, counts in zip(found.rules, found.labels, decided, strict=False):
+            self.rule(
+                f"{event}, for {self.class_name(label)}", rule, counts[label], counts.sum() - counts[label]
+            )
 
     def candidates(self, histogram: np.ndarray, score: Callable[[np.ndarray], np.ndarray]) -> None:
         """The best literals of one value in a histogram of positives and negatives."""

@@ -16,6 +16,7 @@ from sparkrules.engine.statistics.near_misses import (
     AsList,
     NearMissCounts,
     NearMisses,
+    errors_by_class,
     near_miss_starts,
 )
 from sparkrules.preparation.binned_table import BinnedTable
@@ -90,27 +91,24 @@ class Tuner:
     def measure(self, found: RuleList) -> Measured:
         self.table.progress.stage(f"tuning {len(found.rules)} rules on all rows")
         self.passes_left -= 1
-        counts_as = self.counts_as(found.default)
-        as_list = AsList(found.default, counts_as, self.factors, self.adds_conditions, self.in_rows)
+        as_list = AsList(self.factors, self.adds_conditions, self.in_rows)
         starts = near_miss_starts(self.table.binning.layout, found.rules, self.adds_conditions)
 
         def measured(near: NearMisses) -> Measured:
             in_rows = None if near.in_rows is None else measured(near.in_rows)
             return Measured(found, ListCounts(near.covered, near.decided), near.histograms, starts, in_rows)
 
-        return measured(self.rows.aggregate(NearMissCounts(found.rules, found.labels, as_list)))
+        return measured(self.rows.aggregate(NearMissCounts(found.rules, self.losses(found), as_list)))
 
-    def counts_as(self, default: int) -> np.ndarray:
-        classes = np.arange(self.table.binning.classes)
-        return (
-            classes if self.table.target is None else np.where(classes == self.table.target, classes, default)
-        )
+    def losses(self, found: RuleList) -> np.ndarray:
+        classes, target = np.arange(self.table.binning.classes), self.table.target
+        counts_as = classes if target is None else np.where(classes == target, classes, found.default)
+        return errors_by_class([*found.labels, found.default], counts_as)
 
     def errors(self, measured: Measured) -> float:
         """In effective rows. A row wrongly given to a rule costs the criterion's false-positive cost."""
-        found = measured.found
-        is_wrong = self.counts_as(found.default) != np.array([*found.labels, found.default])[:, None]
-        wrong = measured.counts.decided * is_wrong * (self.factors if len(self.factors) else 1.0)
+        factors = self.factors if len(self.factors) else 1.0
+        wrong = measured.counts.decided * factors * self.losses(measured.found)
         return float(wrong[:-1].sum() * self.criterion[FP_COST] + wrong[-1].sum()) / self.criterion[UNIT]
 
     def cost(self, measured: Measured) -> float:

@@ -9,7 +9,12 @@ from sparkrules.binning.binning import Binning
 from sparkrules.binning.literals import ABOVE, AT_MOST, CODES, COLUMN, LENGTH, OP, pack
 from sparkrules.core.compiled import compiled
 from sparkrules.engine.rows import Rows
-from sparkrules.engine.statistics.near_misses import HOPELESS, NearMissCounts, near_miss_starts
+from sparkrules.engine.statistics.near_misses import (
+    HOPELESS,
+    NearMissCounts,
+    errors_by_class,
+    near_miss_starts,
+)
 from sparkrules.search.edits import DROPPED, contested, edited, literal_at
 from sparkrules.search.passes import batches
 from sparkrules.search.rule_list import Found
@@ -49,7 +54,8 @@ def _stepped(
 ) -> list[Found]:
     """Each rule after its best step, or itself if it has none."""
     rules, labels = [found.rule for found in batch], [found.label for found in batch]
-    histograms, covered, *_ = rows.aggregate(NearMissCounts(rules, labels))
+    losses = errors_by_class([*labels, -1], np.arange(binning.classes))
+    histograms, covered, *_ = rows.aggregate(NearMissCounts(rules, losses))
     starts = near_miss_starts(binning.layout, rules)
     packed = pack(rules)
     listed = _widenings(histograms, starts, packed, binning.layout.offsets, binning.flags, thresholds)

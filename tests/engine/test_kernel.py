@@ -13,7 +13,13 @@ from sparkrules.engine.rows import MemoryRows
 from sparkrules.engine.splits import GROW, PRUNE, Side
 from sparkrules.engine.statistics.coverage import RuleCounts, Unshared, class_totals
 from sparkrules.engine.statistics.histograms import Histograms
-from sparkrules.engine.statistics.near_misses import NO_FACTORS, AsList, NearMissCounts, near_miss_starts
+from sparkrules.engine.statistics.near_misses import (
+    NO_FACTORS,
+    AsList,
+    NearMissCounts,
+    errors_by_class,
+    near_miss_starts,
+)
 from sparkrules.engine.statistics.prefixes import Prefixes
 from sparkrules.engine.statistics.sample import Draw, share_out
 
@@ -117,7 +123,9 @@ def test_a_split_divides_copies_two_to_one(table, multiplicity):
 
 def test_a_rule_alone_counts_the_rows_that_each_column_keeps_out(table):
     labels = np.arange(len(table.rules)) % CLASSES
-    histograms, covered, *_ = table.rows.aggregate(NearMissCounts(table.rules, labels))
+    histograms, covered, *_ = table.rows.aggregate(
+        NearMissCounts(table.rules, errors_by_class([*labels, -1], np.arange(CLASSES)))
+    )
     starts = near_miss_starts(LAYOUT, table.rules)
     for position, rule in enumerate(table.rules):
         assert covered[position].tolist() == table.by_class(table.met[position])
@@ -130,8 +138,8 @@ def test_a_rule_alone_counts_the_rows_that_each_column_keeps_out(table):
 
 def test_near_misses_give_the_gain_of_freeing_any_column(table):
     labels = np.arange(len(table.rules)) % CLASSES
-    as_list = AsList(0, np.arange(CLASSES), NO_FACTORS, additions=True)
-    histograms = table.rows.aggregate(NearMissCounts(table.rules, labels, as_list)).histograms
+    losses, as_list = errors_by_class([*labels, 0], np.arange(CLASSES)), AsList(NO_FACTORS, additions=True)
+    histograms = table.rows.aggregate(NearMissCounts(table.rules, losses, as_list)).histograms
     starts = near_miss_starts(LAYOUT, table.rules, additions=True)
 
     def right(met):

@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 )
 @click.option("--dialect", default="spark", metavar="NAME", help="The SQL dialect. Default: spark.")
 @click.option(
-    "--sql-output", type=Choice(["prediction", "rule"]), default="prediction", help="What the SQL yields."
+    "--sql-output",
+    type=Choice(["prediction", "rule", "probability"]),
+    default="prediction",
+    help="What the SQL yields.",
 )
 @run_options
 def show(model: str, **options: Any) -> None:

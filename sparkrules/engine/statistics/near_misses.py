@@ -17,11 +17,8 @@ from sparkrules.engine.rows import ROW, WEIGHT, MemoryRows, Statistic
 from sparkrules.engine.statistics.coverage import ListCounts, count_matches
 
 GAINED, SPARE, LOST, HOPELESS = range(4)
-"""A row's outcome under a rule: of its class and otherwise wrong, or otherwise right too;
-of another class and otherwise right, or otherwise wrong too."""
+"""A row's outcome under a rule: its loss falls, is none either way, rises, or is the same either way."""
 NO_FACTORS = np.empty(0)
-NO_DEFAULT = -1
-"""In place of the default's class where each rule stands alone."""
 _MOST_UNTESTED_BINS = 2**22
 """In one answer: 128 MB."""
 _OUTCOME = 2
@@ -31,11 +28,8 @@ _PADDING = 32
 
 
 class AsList(NamedTuple):
-    """How a list's predictions are judged."""
+    """For rules that form a list."""
 
-    default: int
-    counts_as: np.ndarray
-    """Per class, the prediction that is right for it. With a target, the default is for all others."""
     factors: np.ndarray
     """Per class, what its weights are multiplied by in the histograms. Or `NO_FACTORS`."""
     additions: bool
@@ -61,39 +55,34 @@ class NearMissCounts(Statistic[NearMisses]):
     """
 
     rules: Sequence[Conjunction]
-    labels: Sequence[int]
+    losses: np.ndarray
+    """Whole numbers, by rule and class. The last row is for rows that no rule decides."""
     as_list: AsList | None = None
 
     def run(self, rows: MemoryRows) -> NearMisses:
         layout, rules, as_list = rows.layout, self.rules, self.as_list
-        outcomes, counts = (
-            Outcomes.of(self.labels, as_list, layout.classes),
-            ListCounts.empty(len(rules), layout.classes),
-        )
+        stakes = _Stakes(self.losses, as_list.factors if as_list else NO_FACTORS, as_list is not None)
+        counts = ListCounts.empty(len(rules), layout.classes)
         starts = near_miss_starts(layout, rules, as_list is not None and as_list.additions)
         out = _Output(
             np.zeros((starts.max(initial=0), 4), np.int64), starts, _is_tested(layout, rules), layout.coarse
         )
-        _add_near_misses(rows.block.codes, rows.selected, rule_bitsets(layout, rules), outcomes, out, counts)
+        _add_near_misses(rows.block.codes, rows.selected, rule_bitsets(layout, rules), stakes, out, counts)
         if as_list is None or not as_list.in_rows:
             return NearMisses(out.counts, *counts)
         unweighted = replace(self, as_list=as_list._replace(in_rows=False))
         return NearMisses(out.counts, *counts, unweighted.run(rows.select(Reweighted("multiplicity"))))
 
 
-class Outcomes(NamedTuple):
-    """`AsList` and the rules' classes, for compiled code."""
+def errors_by_class(predictions: Sequence[int], counts_as: np.ndarray) -> np.ndarray:
+    """Losses of 0 and 1. `counts_as` has the prediction that is right for each class."""
+    return (np.array(predictions)[:, None] != counts_as).astype(np.int64)
 
-    labels: np.ndarray
-    """The rules' classes, then the default's."""
-    counts_as: np.ndarray
+
+class _Stakes(NamedTuple):
+    losses: np.ndarray
     factors: np.ndarray
-
-    @staticmethod
-    def of(labels: Sequence[int], as_list: AsList | None, classes: int) -> Outcomes:
-        if as_list is None:
-            return Outcomes(np.array([*labels, NO_DEFAULT]), np.arange(classes), NO_FACTORS)
-        return Outcomes(np.array([*labels, as_list.default]), as_list.counts_as, as_list.factors)
+    is_list: bool
 
 
 class _Output(NamedTuple):
@@ -131,12 +120,12 @@ def _add_near_misses(
     codes: np.ndarray,
     selected: np.ndarray,
     bitsets: RuleBitsets,
-    outcomes: Outcomes,
+    stakes: _Stakes,
     out: _Output,
     counts: ListCounts,
 ) -> None:
     """Also adds to `counts`. Goes rule by rule, which leaves the processor few branches to guess."""
-    rules, is_list = len(out.starts), outcomes.labels[-1] != NO_DEFAULT
+    rules, is_list = len(out.starts), stakes.is_list
     first, second = np.empty(CHUNK, np.int32), np.empty(CHUNK, np.int32)
     listed = np.empty((64, CHUNK + _PADDING), np.uint16)
     for top in range(0, len(selected), CHUNK):
@@ -152,7 +141,7 @@ def _add_near_misses(
                 for place in np.flatnonzero(lengths):
                     rule = 64 * word + place
                     entries = _entries(
-                        codes, chunk, listed[place, : lengths[place]], first, second, rule, outcomes
+                        codes, chunk, listed[place, : lengths[place]], first, second, rule, stakes
                     )
                     if is_covered:
                         _add_on_every_column(codes, entries, bitsets.offsets, rule, out)
@@ -185,19 +174,25 @@ def _entries(
     first: np.ndarray,
     second: np.ndarray,
     rule: int,
-    outcomes: Outcomes,
+    stakes: _Stakes,
 ) -> np.ndarray:
     """Each listed row, with its outcome. "Otherwise" is what the list does without the rule."""
-    labels, counts_as, factors = outcomes
+    losses, factors, _ = stakes
     entries = np.empty((len(listed), 3), np.int64)
     for k in range(len(listed)):
         i = listed[k]
         row, weight = selected[i, ROW], selected[i, WEIGHT]
         label = codes[np.uint64(row), -1]
         taker = second[i] if first[i] == rule else first[i]
-        is_own, otherwise = labels[rule] == counts_as[label], labels[np.uint32(taker)] == counts_as[label]
-        entries[k, ROW], entries[k, _OUTCOME] = row, LOST * (not is_own) + (otherwise == is_own)
-        entries[k, WEIGHT] = np.int64(weight * factors[label]) if len(factors) else weight
+        own = losses[rule, label]
+        saved = losses[np.uint32(taker), label] - own
+        entries[k, ROW], entries[k, _OUTCOME] = (
+            row,
+            LOST * ((saved < 0) | (saved == 0) & (own > 0)) + (saved == 0),
+        )
+        entries[k, WEIGHT] = (np.int64(weight * factors[label]) if len(factors) else weight) * max(
+            abs(saved), 1
+        )
     return entries
 
 

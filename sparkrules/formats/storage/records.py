@@ -33,6 +33,8 @@ _SETTINGS = (
     "weight",
     "counted_rows",
     "comment",
+    "threshold",
+    "search_cost",
 )
 _COUNTS = ("covered", "decided", "assumed")
 
@@ -67,6 +69,7 @@ def _json_condition(condition: Condition) -> Record:
 def _header(model: Model, encode: Callable[[Value], Any]) -> Record:
     return {name: getattr(model, name) for name in _SETTINGS} | {
         "classes": [encode(label) for label in model.classes],
+        "positive": None if model.positive is None else encode(model.positive),
         "table_counts": model.table_counts,
         "training": model.training and asdict(model.training),
     }
@@ -157,10 +160,12 @@ def from_table(model_class: type[AnyModel], table: pa.Table) -> AnyModel:
         raise InputError("it is incomplete or was altered: its checksum does not match")
     header = json.loads(rows[-1]["model"])
     *rules, default = [_rule(row, header) for row in rows]
+    positive = header.get("positive")
     if version == 1:
         rules = [from_format_1(rule, header["columns"]) for rule in rules]
     return model_class(
-        **{name: header[name] for name in _SETTINGS},
+        **{name: header[name] for name in _SETTINGS if name in header},  # Format 1 lacks some.
+        positive=None if positive is None else from_plain_text(positive, header["label_type"]),
         classes=tuple(from_plain_text(label, header["label_type"]) for label in header["classes"]),
         table_counts=header["table_counts"],
         training=header["training"] and _training(header["training"]),

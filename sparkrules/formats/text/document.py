@@ -8,13 +8,14 @@ from typing import Any
 
 from sparkrules.core.errors import InputError
 from sparkrules.core.rules import DEFAULT_ID
-from sparkrules.core.spelling import HEADER_KEYS, visible
+from sparkrules.core.spelling import HEADER_KEYS, SPACED_KEYS, visible
 from sparkrules.formats.text.syntax import WrittenRule, read
 from sparkrules.models.checks import MAX_RULES
 from sparkrules.models.ids import ID, checked_id
 
 MAX_CHARACTERS = 5_000_000
-_KEY = re.compile(rf"({ID.pattern})[ \t]*:")
+_HEADERS = (*HEADER_KEYS, *SPACED_KEYS)
+_KEY = re.compile(rf"({'|'.join(SPACED_KEYS)}|{ID.pattern})[ \t]*:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def read_document(text: str) -> Document:
         line = raw.strip()
         keyed = _KEY.match(line)
         key, body = (keyed[1], line[keyed.end() :].strip()) if keyed else ("", line)
-        key = key.lower() if key.lower() in (*HEADER_KEYS, DEFAULT_ID) else key
+        key = key.lower() if key.lower() in (*_HEADERS, DEFAULT_ID) else key
         if line.startswith("#"):
             comments.append(line[1:])
         elif key == "note":
@@ -107,9 +108,9 @@ def _note(number: int, body: str) -> str:
 
 
 def _add_line(document: Document, number: int, key: str, body: str, comments: list[str]) -> None:
-    *parts, trailing = read(body, key if key in HEADER_KEYS else "rule")
+    *parts, trailing = read(body, key.replace(" ", "_") if key in _HEADERS else "rule")
     comment = "\n".join([*comments, trailing[1:]] if trailing else comments)
-    if key in HEADER_KEYS:
+    if key in _HEADERS:
         document.header[key] = HeaderLine(number, parts, comment)
     elif document.has_default:
         raise InputError("No rule can follow the default (ELSE). Move it above.")

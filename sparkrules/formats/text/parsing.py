@@ -52,6 +52,9 @@ def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> A
     table_counts, weight, rows, check = document.parts("counts", (None,) * 4)
     with on_line(document.line_of("counts")):
         table_counts, rows = scope.counts(table_counts), rows and int(checks.checked_amount(rows))
+    with on_line(document.line_of("positive class")):
+        (positive,) = document.parts("positive class", [None])
+        positive = None if positive is None else checks.checked_class(positive, label_type, classes)
     model = model_class(
         label=label,
         label_type=label_type,
@@ -67,6 +70,9 @@ def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> A
         table_counts=table_counts,
         weight=weight,
         counted_rows=rows,
+        positive=positive,
+        threshold=document.parts("flag from", [None])[0],
+        search_cost=document.parts("search cost", [0])[0],
         comment="\n".join(line.comment for line in document.header.values() if line.comment),
         training=Training("written", notes=tuple(document.notes)) if document.notes else None,
     )

@@ -5,15 +5,16 @@ import hashlib
 from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule, outcome_text, rule_text
 from sparkrules.core.spelling import name_text, value_text, visible
 from sparkrules.core.values import plain_text
+from sparkrules.models.checks import usual_positive
 from sparkrules.models.ids import content
 from sparkrules.models.model import Model
 
 
 def model_text(model: Model) -> str:
     lines = [*_comment_lines(model.comment), *_header(model), ""]
-    for rule in model.rules_and_default:
+    for position, rule in enumerate(model.rules_and_default):
         lines += _comment_lines(rule.comment)
-        lines.append(f"{rule.id}: {weighted_statement(model, rule)}{_statistics(model, rule)}")
+        lines.append(f"{rule.id}: {weighted_statement(model, rule)}{_statistics(model, position)}")
     return "\n".join(lines)
 
 
@@ -51,6 +52,15 @@ def _header(model: Model) -> list[str]:
         f"conflicts: {model.conflicts}" + (f" by {model.vote_measure}" if model.vote_measure else ""),
         f"counts: {_counts_summary(model)}",
     ]
+    if model.positive is not None and (
+        model.combiner.is_for_ranking
+        or model.positive != usual_positive(model.classes, model.table_counts, model.default)
+    ):
+        lines.append(f"positive class: {value_text(model.positive)}")
+    if model.threshold is not None:
+        lines.append(f"flag from: {plain_text(model.threshold)}")
+    if model.search_cost:
+        lines.append(f"search cost: {plain_text(model.search_cost)}")
     return lines + [f"note: {visible(note)}" for note in (model.training.notes if model.training else ())]
 
 
@@ -65,12 +75,10 @@ def _counts_summary(model: Model) -> str:
     return " ".join([*words, f"check {fingerprint(model)}"])
 
 
-def _statistics(model: Model, rule: Rule) -> str:
-    parts = []
+def _statistics(model: Model, position: int) -> str:
+    rule, summary = model.rules_and_default[position], model.combiner.summary(position)
+    parts = [summary] if summary else []
     if rule.decided is not None:
-        if total := sum(rule.decided):
-            right = rule.decided[model.class_positions[rule.label]]
-            parts.append(f"{right / total:.1%} of {total:.12g}")
         parts.append(f"decides {_by_class(model, rule.decided)}")
     if rule.covered is not None and rule.covered != rule.decided and rule.id != DEFAULT_ID:
         parts.append(f"covers {_by_class(model, rule.covered)}")

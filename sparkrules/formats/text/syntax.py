@@ -10,12 +10,13 @@ from lark.lexer import PatternStr
 
 from sparkrules.core.errors import InputError
 from sparkrules.core.rules import Condition
-from sparkrules.core.spelling import unquoted
+from sparkrules.core.spelling import SPACED_KEYS, unquoted
 from sparkrules.core.values import parse_moment
 
 ByClass = list[tuple[Any, Decimal]]
 
 _STARTS = ["label", "classes", "columns", "conflicts", "counts", "rule", "conditions", "types"]
+_STARTS += [key.replace(" ", "_") for key in SPACED_KEYS]
 _SPELLINGS = {"=": "==", "<>": "!="}
 _TERMINALS = {
     "NAME": "a name",

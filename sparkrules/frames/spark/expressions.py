@@ -79,7 +79,8 @@ class SparkFunctions:
         listed = np.asarray(numbers)
         sql_type = "DOUBLE" if listed.dtype.kind == "f" else "BIGINT"
         text = ",".join(map(repr, listed.tolist()))
-        return Sql(f"CAST(split('{text}', ',') AS ARRAY<{sql_type}>)[int({position})]")
+        taken = f"CAST(split('{text}', ',') AS ARRAY<{sql_type}>)[int({position})]"
+        return Sql(f"nanvl({taken}, NULL)" if np.isnan(listed).any() else taken)
 
     def take_values(self, values: Sequence[Value], column_type: ColumnType, position: Column) -> Sql:
         listed = ", ".join(map(self.writer.literal, values))

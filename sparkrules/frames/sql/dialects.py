@@ -75,6 +75,12 @@ class SqlWriter:
             return self._moment(value)
         return self._double(value) if isinstance(value, float) else plain_text(value)
 
+    def probability(self, value: float) -> str:
+        """Always with an exponent, so that no engine takes it for a decimal. NaN is null."""
+        if math.isnan(value):
+            return self.cast("NULL", "double")
+        return repr(value) if "e" in repr(value) else f"{value!r}e0"
+
     def _double(self, value: float) -> str:
         digits = plain_text(value)
         if math.isinf(value):

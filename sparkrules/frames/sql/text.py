@@ -49,6 +49,8 @@ def first_of(branches: Sequence[tuple[str, str]], otherwise: str, size: int = RU
     if not branches:
         return otherwise
     lines = [f"  WHEN {test} THEN {result}" for test, result in branches]
+    if any(result.startswith("CAST(NULL") for _, result in branches):
+        size = len(lines)  # COALESCE would pass over a result that is null.
     groups = [lines[start : start + size] for start in range(0, len(lines), size)]
     groups[-1].append(f"  ELSE {otherwise}")
     return call("COALESCE", ["\n".join(["CASE", *group, "END"]) for group in groups])

@@ -1,5 +1,6 @@
 """One fit of CompactRules: a sample proposes, all rows tune, and what is left uncovered gets a fresh look."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,8 @@ from sparkrules.learners.compact.operating_point import OperatingPoint
 from sparkrules.learners.compact.proposal import MOST_RULES, ListSearch, Task
 from sparkrules.learners.compact.refiner import Refiner
 from sparkrules.learners.compact.solution import Solution
-from sparkrules.learners.compact.weighted_sample import WeightedSample, draw
+from sparkrules.learners.compact.tiers import TierFit
+from sparkrules.learners.compact.weighted_sample import WeightedSample, draw, information
 from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import BinnedTable
 from sparkrules.search.criterion import make_criterion
@@ -53,12 +55,23 @@ class Fit:
         self._reserved_passes = _PASSES_TO_REACH_LIMITS if self._limits else 0
 
     def run(self) -> RuleList:
+        if not self._limits or self._limits.cap == 1:
+            return self._fewest_errors()
+        # Tiers cut at the cap are a second candidate, which a search by errors does not always reach.
+        notes = len(self._table.notes)
+        fit = TierFit(self._objective, self._options, self._trace)
+        tiers = self._limits.cut(fit.run())
+        del self._table.notes[notes:]
+        self._passes = max(self._passes - fit.passes, self._reserved_passes + 1)
+        return max(self._fewest_errors(), tiers, key=self._limits.found)
+
+    def _fewest_errors(self) -> RuleList:
         sample = self._draw(self._table.class_sizes.rows)
         if self._limits:
             fp_cost = self._limits.search_fp_cost(lambda fp_cost: self._flagged_share(sample, fp_cost))
             self._task = replace(self._task, fp_cost=fp_cost)
         refiner, measured = self._start_refining(self._propose(sample))
-        if not sample.is_whole:
+        if not sample.is_whole and refiner.passes_left > self._reserved_passes:
             measured = refiner.tune(measured, self._reserved_passes + _PASSES_FOR_A_FRESH_LOOK)
             measured = self._look_again(refiner, measured)
         measured = refiner.tune(measured, self._reserved_passes)
@@ -85,7 +98,7 @@ class Fit:
             search = ListSearch(sample, self._task, _HEAVIEST)
             solution = search.continued(solution, 0.5)
             found = search.rule_list(solution)
-        self._trace_rules(f"proposed on {len(sample.codes):,} distinct rows", found, sample)
+        self._trace.rules(f"proposed on {len(sample.codes):,} distinct rows", found, sample.decided)
         if found.rules and not sample.beats_chance(found):
             self._trace.note("no rule is more than chance would give, so all are dropped")
             return RuleList([], [], self._task.default)
@@ -105,7 +118,7 @@ class Fit:
         search = ListSearch(sample, task, _HEAVIEST_AMONG_UNCOVERED)
         more = search.rule_list(search.continued(search.greedy(), 0.1))
         more = more.take(np.flatnonzero(sample.significant(more)))
-        self._trace_rules("proposed on what is left uncovered", more, sample)
+        self._trace.rules("proposed on what is left uncovered", more, sample.decided)
         if not more.rules:
             return measured
         longer = RuleList([*found.rules, *more.rules], [*found.labels, *more.labels], found.default)
@@ -150,16 +163,31 @@ class Fit:
             labels = np.where(is_likeliest(decided, labels), labels, decided.argmax(axis=1))
         found = found._replace(labels=labels.tolist(), counts=counts)
         is_sound = self._limits.is_sound if self._limits else is_likeliest
-        return tidy(table, found, is_sound, self._class_weights, recounts)
+        found = tidy(table, found, is_sound, self._class_weights, recounts)
+        return found if self._limits else self._without_chance_ending(found)
+
+    def _without_chance_ending(self, found: RuleList) -> RuleList:
+        """The last rules divide the few rows left, which some literal does by chance however they fall."""
+        table = self._table
+        import os
+
+        while len(found.rules) > 1:
+            counts, label = found.counted(table), found.labels[-1]
+            last, left = counts.decided[-2:] / table.unit
+            told = information(last[label], last.sum(), last[label] + left[label], last.sum() + left.sum())
+            if told > math.log2(table.binning.layout.columns) + float(os.environ.get("CH", 2)):
+                break
+            found = tidy(table, found.head(len(found.rules) - 1, counts), class_weights=self._class_weights)
+        return found
 
     def _draw(
         self, uncovered: np.ndarray, covered: np.ndarray | int = 0, found: RuleList | None = None
     ) -> WeightedSample:
         """From the rows of each class that the list leaves uncovered, and those it covers."""
-        self._table.progress.stage("sampling")
-        sizes = np.stack(np.broadcast_arrays(uncovered, covered), axis=1)
         rules = () if found is None else found.rules
-        return draw(self._objective, self._options.sample_rows, sizes, next(self._task.salts), rules)
+        return draw(
+            self._objective, self._options.sample_rows, uncovered, covered, next(self._task.salts), rules
+        )
 
     def _flagged_share(self, sample: WeightedSample, fp_cost: float) -> float:
         search = ListSearch(sample, replace(self._task, fp_cost=fp_cost), np.inf)
@@ -173,10 +201,3 @@ class Fit:
                 self._table.notes.append(
                     f"{reason} ended the search, not the data: more would make fewer errors."
                 )
-
-    def _trace_rules(self, event: str, found: RuleList, sample: WeightedSample) -> None:
-        if self._trace:
-            decided = sample.decided(found) * self._table.class_sizes.scale
-            for rule, label, counts in zip(found.rules, found.labels, decided, strict=False):
-                text = f"{event}, for {self._trace.class_name(label)}"
-                self._trace.rule(text, rule, counts[label], counts.sum() - counts[label])

@@ -64,17 +64,17 @@ def improve(
         while trial.state[RULES] > most_rules:
             _remove_weakest(problem, trial)
         cost = total_cost(problem, trial)
-        tolerance = (
-            -np.log((random_below(problem.state, 1_000) + 1) / 1_000)
-            * temperature
-            * (end - problem.state[WORK])
-            / work
-        )
-        if cost <= current_cost + max(tolerance, 0.0) + LEAST_GAIN:
+        if is_accepted(problem, cost - current_cost, temperature * (end - problem.state[WORK]) / work):
             current, trial, current_cost = trial, current, cost
             if cost < best_cost - LEAST_GAIN:
                 best_cost = cost
                 copy_solution(current, best)
+
+
+@subroutine
+def is_accepted(problem: Problem, added_cost: float, temperature: float) -> bool:
+    tolerance = -np.log((random_below(problem.state, 1_000) + 1) / 1_000) * temperature
+    return added_cost <= max(tolerance, 0.0) + LEAST_GAIN
 
 
 @subroutine

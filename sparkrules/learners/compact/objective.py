@@ -15,10 +15,13 @@ from sparkrules.engine.rows import Rows
 from sparkrules.engine.statistics.coverage import class_totals
 from sparkrules.preparation.binned_table import BinnedTable, effective_unit
 
+SEARCH_COST = 1.5
+"""See `models.probabilities`."""
 _BITS_FOR_THE_OPERATOR = 3
 # Chosen on the benchmark tables. A higher share gives shorter lists and costs some accuracy.
 _CHARGED_SHARE_OF_BITS = 0.72
 _GROWTH = 0.1
+_NATS_PER_BIT, _USUAL_BITS, _LARGE_LOSS = 0.35, 5, 6_000
 _TYPICAL_ROWS, _TYPICAL_ERRORS = 500, 40
 _MOST_PENALISED_FP_COST = 3
 _FEWEST_BITS_PER_ERROR = 0.3
@@ -63,6 +66,17 @@ class Objective:
         bits_per_error = max(math.log2((1 - rate) / rate * (classes - 1)), _FEWEST_BITS_PER_ERROR)
         scale = rows / _TYPICAL_ROWS * (errors + 10) / (_TYPICAL_ERRORS + 10)
         return _CHARGED_SHARE_OF_BITS * self.literal_bits / bits_per_error * scale**_GROWTH
+
+    def nats(self, rows: np.ndarray) -> np.ndarray:
+        """Per column, the log loss that one more comparison must save, on these negatives and positives.
+
+        On a small table it is about what the best of a column's literals gains by chance. On a large one that
+        would let in every real but tiny effect, so it grows with the root of the loss that there is to save.
+        """
+        loss = -float(rows @ np.log(np.maximum(rows, 1e-9) / rows.sum()))
+        return (
+            _NATS_PER_BIT * (_USUAL_BITS + self.table.binning.value_bits) * math.sqrt(1 + loss / _LARGE_LOSS)
+        )
 
 
 def penalty(fp_cost: float, rows_per_negative: float = 1.0) -> float:

@@ -1,7 +1,7 @@
 """Growing and refining one rule against the rest of the list.
 
-A row is a positive if the rule would put it right, and a negative if the rule would put it wrong.
-Rows that an earlier rule takes, or that come out the same either way, do not count.
+A row is a positive if the rule would lower its loss, and a negative if the rule would raise it. Rows that an
+earlier rule takes, or that come out the same either way, do not count.
 """
 
 import numpy as np
@@ -21,6 +21,7 @@ from sparkrules.learners.compact.solution import (
     near_rows,
     random_below,
     rule_cost,
+    saving,
 )
 from sparkrules.search.best_literal import best_literal
 from sparkrules.search.criterion import LEAST_GAIN, MIN_WEIGHT
@@ -42,7 +43,7 @@ def drop_literal(rule: np.ndarray, place: int) -> None:
 @subroutine
 def grow(problem: Problem, solution: Solution, rule: np.ndarray, position: int, seed_row: int) -> None:
     """Adds literals by FOIL gain, each covering any seed row, and keeps the best run of them."""
-    label, weights, offsets = rule[-1, LABEL], problem.weights, problem.offsets
+    label, weights, offsets = rule[-1, LABEL], problem.stakes, problem.offsets
     positives, negatives = _contested(
         problem, solution, near_rows(problem.by_column, rule, np.int64(0))[0], label, position
     )
@@ -92,16 +93,14 @@ def _contested(
 ) -> tuple[np.ndarray, np.ndarray]:
     positives, negatives, p, n = np.empty_like(rows), np.empty_like(rows), np.uint64(0), np.uint64(0)
     first, labels, truth = solution.first, solution.labels, problem.labels
+    weights, losses, stakes = problem.weights, problem.losses, problem.stakes
     for i in range(len(rows)):
         row = np.uint32(rows[i])
-        reached, is_own, is_right = (
-            first[row] >= position,
-            truth[row] == label,
-            truth[row] == labels[np.uint32(first[row])],
-        )
+        saved = saving(losses, labels[np.uint32(first[row])], label, truth[row]) * (first[row] >= position)
         positives[p] = negatives[n] = row
-        p += np.uint64(reached & is_own & (not is_right))
-        n += np.uint64(reached & is_right & (not is_own))
+        stakes[row] = weights[row] * abs(saved)
+        p += np.uint64(saved > 0)
+        n += np.uint64(saved < 0)
     problem.state[WORK] += len(first) + 2 * len(rows)
     return positives[: np.int64(p)], negatives[: np.int64(n)]
 
@@ -118,7 +117,7 @@ def _weight_of(weights: np.ndarray, rows: np.ndarray) -> int:
 def _add_some(problem: Problem, histogram: np.ndarray, rows: np.ndarray, slot: int) -> None:
     """Subsamples many rows with a stride. Growing needs only rough counts, as refining counts them all."""
     stride = len(rows) // _ROWS_PER_GROWING_STEP + 1
-    codes, offsets, weights = problem.codes, problem.offsets, problem.weights
+    codes, offsets, weights = problem.codes, problem.offsets, problem.stakes
     for i in range(random_below(problem.state, stride), len(rows), stride):
         add_row(histogram, codes, rows[i], offsets, slot, weights[rows[i]] * stride)
     problem.state[WORK] += len(rows) // stride * len(offsets)
@@ -142,14 +141,12 @@ def _best_position(
     problem: Problem, solution: Solution, rows: np.ndarray, misses: np.ndarray, label: int, near: int
 ) -> int:
     """Of equally good positions, the one closest to `near`."""
-    gains = np.zeros(solution.state[RULES] + 1, np.int64)
+    gains, losses = np.zeros(solution.state[RULES] + 1, np.int64), problem.losses
     first, labels, truth, weights = solution.first, solution.labels, problem.labels, problem.weights
     for i in range(len(rows)):
         row = np.uint32(rows[i])
         if misses[row] == 0:
-            gains[first[row]] += weights[row] * (
-                np.int64(truth[row] == label) - (truth[row] == labels[first[row]])
-            )
+            gains[first[row]] += weights[row] * saving(losses, labels[first[row]], label, truth[row])
     best, best_gain, gain = len(gains) - 1, gains[-1], 0
     for position in range(len(gains) - 1, -1, -1):
         gain += gains[position]
@@ -165,7 +162,7 @@ def _near_misses(
     """Histograms of the rows that meet the rule, of those that miss only its `swapped` literal, and by place
     on its own column of those that miss another. Then where each place's starts, and the totals by place.
     """
-    codes, offsets, weights, length = problem.codes, problem.offsets, problem.weights, rule[-1, LENGTH]
+    codes, offsets, weights, length = problem.codes, problem.offsets, problem.stakes, rule[-1, LENGTH]
     covered, freed = np.zeros((offsets[-1], 2), np.int64), np.zeros((offsets[-1], 2), np.int64)
     starts = np.zeros(length + 1, np.int64)
     for place in range(length):

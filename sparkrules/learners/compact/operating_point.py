@@ -12,10 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparkrules.core.values import SHARE_TOLERANCE
+from sparkrules.engine.filters import Reweighted
+from sparkrules.engine.statistics.coverage import RuleCounts
 from sparkrules.engine.statistics.near_misses import GAINED, HOPELESS, LOST, SPARE
 from sparkrules.learners.compact.refiner import Refiner
 from sparkrules.options import CompactOptions
-from sparkrules.preparation.binned_table import SHARE_TOLERANCE, BinnedTable
+from sparkrules.preparation.binned_table import BinnedTable
 from sparkrules.search.criterion import UNIT, limited
 from sparkrules.search.rule_list import RuleList
 from sparkrules.search.tuning import Change, Measured, changed
@@ -70,6 +73,21 @@ class OperatingPoint:
         while refiner.passes_left > 0 and _alerts(best).sum() > self._most_alerts(best):
             best = refiner.measure(self._cut_to_the_cap(refiner, best))
         return best.found.head(self._rules_within_cap(best), best.counts)
+
+    def found(self, rules: RuleList) -> int:
+        return int(rules.counted(self.table).decided[:-1, self.table.target].sum())
+
+    def cut(self, tiers: RuleList) -> RuleList:
+        """The first tiers, as far as they keep the limits."""
+        table, counts = self.table, tiers.counted(self.table)
+        in_rows = counts
+        if table.options.weight is not None:
+            in_rows = table.rows.select(Reweighted("multiplicity")).aggregate(RuleCounts(tiers.rules))
+        fits = np.cumsum(in_rows.decided[:-1].sum(axis=1)) <= self.cap * in_rows.decided.sum() * (
+            1 + SHARE_TOLERANCE
+        )
+        fits &= _precision(counts.decided[:-1], table) >= self.floor
+        return tiers.head(int(np.append(fits, False).argmin()), counts)
 
     def _most_alerts(self, measured: Measured) -> float:
         return self.cap * float(_in_rows(measured).counts.decided.sum()) * (1 + SHARE_TOLERANCE)

@@ -13,7 +13,7 @@ from sparkrules.core.compiled import map_in_threads
 from sparkrules.learners.compact.local_search import cover_class, improve, refine_all
 from sparkrules.learners.compact.objective import penalty
 from sparkrules.learners.compact.solution import (
-    ERRORS,
+    LOSS,
     RULES,
     Problem,
     Solution,
@@ -23,7 +23,7 @@ from sparkrules.learners.compact.solution import (
 )
 from sparkrules.learners.compact.weighted_sample import WeightedSample
 from sparkrules.options import Options
-from sparkrules.search.criterion import make_criterion
+from sparkrules.search.criterion import MIN_WEIGHT, make_criterion
 from sparkrules.search.rule_list import RuleList
 
 MOST_RULES, MOST_CONDITIONS = 1_000, 12
@@ -56,15 +56,16 @@ class Task:
 class ListSearch:
     """Each solution is searched with a random stream of its own, so threads change nothing."""
 
+    _improve = staticmethod(improve)
+
     def __init__(self, sample: WeightedSample, task: Task, heaviest: float) -> None:
         self._sample, self._task, self._table = sample, task, sample.objective.table
         self._most_rules = min(task.most_rules, MOST_RULES)
         self._longest = longest_rule(self._table.options)
         self._penalty = penalty(task.fp_cost, min(sample.downsampling_ratio * min(task.fp_cost, 1), heaviest))
-        self._problem = problem = _problem(
-            sample, task.default, sample.search_weights(task.fp_cost, heaviest)
-        )
-        self._totals = np.bincount(problem.labels, problem.weights, len(problem.criteria)) / problem.unit
+        weights = sample.search_weights(task.fp_cost, heaviest)
+        self._problem = problem = _problem(sample, weights, *self._losses())
+        self._totals = np.bincount(problem.labels, problem.weights, problem.losses.shape[1]) / problem.unit
         self._set_costs((self._totals.sum() - self._totals.max()) / 3)
 
     def greedy(self) -> Solution:
@@ -109,6 +110,12 @@ class ListSearch:
         ]
         return RuleList(rules, solution.labels[:count].tolist(), int(solution.labels[count]))
 
+    def _losses(self) -> tuple[np.ndarray, np.ndarray, int]:
+        """The class that each counts as, the losses by prediction and such class, and their scale."""
+        classes, target = np.arange(self._table.binning.classes), self._table.target
+        counts_as = classes if target is None else np.where(classes == target, classes, self._task.default)
+        return counts_as, classes[:, None] != classes, 1
+
     def _orders(self) -> list[list[int]]:
         """Orders in which to cover the classes. The first class of each is its default."""
         default = self._task.default
@@ -138,16 +145,19 @@ class ListSearch:
         leader = min(solutions, key=self._cost)
         rows, rules = len(leader.first), leader.state[RULES]
         self._table.progress.stage(f"searching on {rows:,} rows, at {rules} rules")
-        self._set_costs(leader.state[ERRORS] / self._problem.unit)
+        self._set_costs(leader.state[LOSS] / self._problem.unit)
         size = math.sqrt(rows * (len(self._problem.costs) + 10) * math.sqrt((rules + 1) / 10))
-        work, temperature = int(effort * _WORK * size * 2 / len(solutions)), float(self._problem.costs.mean())
+        work, temperature = int(effort * _WORK * size * 2 / len(solutions)), self._temperature()
 
         def search(job: tuple[Problem, Solution]) -> None:
             spare = (self._empty(0, self._longest) for _ in range(2))
-            improve(*job, *spare, work, self._most_rules, temperature)
+            self._improve(*job, *spare, work, self._most_rules, temperature)
 
         map_in_threads(search, [(self._fresh_problem(), solution) for solution in solutions])
         return sorted(solutions, key=self._cost)
+
+    def _temperature(self) -> float:
+        return float(self._problem.costs.mean())
 
     def _set_costs(self, errors: float) -> None:
         self._problem.costs[:] = self._penalty * self._sample.objective.costs(errors, self._totals.sum())
@@ -156,7 +166,9 @@ class ListSearch:
         return total_cost(self._problem, solution)
 
     def _fresh_problem(self) -> Problem:
-        return self._problem._replace(state=np.array([next(self._task.salts), 0]))
+        return self._problem._replace(
+            state=np.array([next(self._task.salts), 0]), stakes=self._problem.stakes.copy()
+        )
 
     def _empty(self, default: int, longest: int) -> Solution:
         return empty_solution(self._problem, default, self._most_rules + _SPARE_ROOM, longest)
@@ -171,30 +183,39 @@ class ListSearch:
         return copy
 
 
-def _problem(sample: WeightedSample, default: int, weights_in_units: np.ndarray) -> Problem:
-    """With a target, all other classes count as the default."""
-    table = sample.objective.table
-    binning, classes = table.binning, np.arange(table.binning.classes)
+def _problem(
+    sample: WeightedSample,
+    weights_in_units: np.ndarray,
+    counts_as: np.ndarray,
+    losses: np.ndarray,
+    scale: int,
+) -> Problem:
+    table, labels = sample.objective.table, counts_as[sample.labels].astype(np.int32)
+    binning, classes = table.binning, np.arange(len(losses))
     may_predict = np.ones(len(classes), bool) if table.target is None else classes == table.target
-    labels = np.where(may_predict, classes, default)[sample.labels].astype(np.int32)
-    unit = min(_UNIT, _MOST_WEIGHT / max(float(weights_in_units.sum()), 1.0))
+    unit = min(_UNIT, _MOST_WEIGHT / max(float(weights_in_units.sum() * losses.max()), 1.0))
     weights = np.maximum(np.rint(weights_in_units * unit), 1).astype(np.int64)
+    unit *= scale
     searched, real = (np.bincount(labels, by, len(classes)) for by in (weights, sample.true_weights))
     fewest = _FEWEST_ROWS if table.options.min_coverage is None else 0
-    criteria = [
-        [make_criterion(unit, foil=True, min_weight=least), make_criterion(unit, min_weight=least)]
-        for least in np.maximum(table.min_weight * searched / np.maximum(real, 1), fewest * unit)
-    ]
+    # Only errors make a row's stake its weight, so only they can bound a rule's rows while it grows.
+    least = np.maximum(table.min_weight * searched / np.maximum(real, 1), fewest * unit) * (scale == 1)
+    criteria = np.tile([make_criterion(unit, foil=True), make_criterion(unit)], (len(classes), 1, 1))
+    criteria[:, :, MIN_WEIGHT] = least[:, None]
     return Problem(
         codes=sample.codes,
         by_column=transposed(sample.codes),
         labels=labels,
         weights=weights,
+        losses=losses.astype(np.int32),
+        stakes=np.empty_like(weights),
         offsets=binning.layout.coarse_offsets,
         flags=binning.flags[binning.coarse_bins],
         costs=np.zeros(binning.layout.columns),
+        discounts=np.zeros(binning.layout.columns),
+        column_cost=0.0,
         value_bits=binning.value_bits,
-        criteria=np.array(criteria),
+        criteria=criteria,
         may_predict=may_predict,
         unit=unit,
         state=np.zeros(2, np.int64),

@@ -9,7 +9,7 @@ from sparkrules.core.compiled import compiled, inlined, subroutine
 from sparkrules.engine.hashing import mix
 
 # The entries of `Solution.state`.
-RULES, ERRORS = range(2)
+RULES, LOSS = range(2)
 # The entries of `Problem.state`.
 RANDOM, WORK = range(2)
 MISSED = 256
@@ -23,10 +23,18 @@ class Problem(NamedTuple):
     by_column: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
+    losses: np.ndarray
+    """By prediction and class, per unit of weight. For errors, a prediction is a class; for tiers, a rate."""
+    stakes: np.ndarray
+    """Scratch. Per row, the loss that the rule in hand would save or add."""
     offsets: np.ndarray
     flags: np.ndarray
     costs: np.ndarray
     """Per column, in units: what a condition must gain."""
+    discounts: np.ndarray
+    """Per column: what a rule of one literal on it is spared."""
+    column_cost: float
+    """What the first use of a column adds."""
     value_bits: np.ndarray
     """Per column: the FOIL gain that a further value in a set must bring."""
     criteria: np.ndarray
@@ -47,7 +55,7 @@ class Solution(NamedTuple):
 
 
 def empty_solution(problem: Problem, default: int, room: int, longest: int) -> Solution:
-    errors = problem.weights[problem.labels != default].sum()
+    errors = problem.weights @ problem.losses[default][problem.labels]
     rules = np.zeros((room, longest + 1, LITERAL_WIDTH), np.int64)
     return Solution(
         rules,
@@ -55,6 +63,12 @@ def empty_solution(problem: Problem, default: int, room: int, longest: int) -> S
         np.zeros(len(problem.labels), np.int32),
         np.array([0, errors]),
     )
+
+
+@inlined
+def saving(losses: np.ndarray, before: int, after: int, label: int) -> int:
+    """On a row of this class, when its prediction changes."""
+    return np.int64(losses[np.uint32(before), np.uint32(label)] - losses[np.uint32(after), np.uint32(label)])
 
 
 @inlined
@@ -94,9 +108,14 @@ def rule_cost(rule: np.ndarray, costs: np.ndarray) -> float:
 
 @compiled
 def total_cost(problem: Problem, solution: Solution) -> float:
-    total = solution.state[ERRORS] / problem.unit
+    total = solution.state[LOSS] / problem.unit
+    is_used = np.zeros(len(problem.costs), np.bool_)
     for position in range(solution.state[RULES]):
-        total += rule_cost(solution.rules[position], problem.costs)
+        rule = solution.rules[position]
+        total += rule_cost(rule, problem.costs) - problem.discounts[rule[0, COLUMN]] * (rule[-1, LENGTH] == 1)
+        for place in range(rule[-1, LENGTH]):
+            total += 0.0 if is_used[rule[place, COLUMN]] else problem.column_cost
+            is_used[rule[place, COLUMN]] = True
     return total
 
 
@@ -132,12 +151,15 @@ def insert(problem: Problem, solution: Solution, rule: np.ndarray, position: int
     moved = np.int32(position)
     for row in range(len(first)):
         first[row] += first[row] >= moved
-    taken, truth, weights = np.zeros(count + 2, np.int64), problem.labels, problem.weights
+    taken, truth, weights, losses = (
+        np.zeros(count + 2, np.int64),
+        problem.labels,
+        problem.weights,
+        problem.losses,
+    )
     for row in near_rows(problem.by_column, rule, np.int64(0))[0]:
         if first[row] > position:
-            solution.state[ERRORS] += weights[row] * (
-                np.int64(truth[row] == labels[first[row]]) - (truth[row] == label)
-            )
+            solution.state[LOSS] -= weights[row] * saving(losses, labels[first[row]], label, truth[row])
             taken[first[row]] += weights[row]
             first[row] = position
     problem.state[WORK] += len(first)
@@ -180,11 +202,9 @@ def remove(problem: Problem, solution: Solution, position: int) -> np.ndarray:
                 break
         for row in rows:
             first[row] = later
-    truth, weights, label = problem.labels, problem.weights, rule[-1, LABEL]
+    truth, weights, losses, label = problem.labels, problem.weights, problem.losses, rule[-1, LABEL]
     for row in freed:
-        solution.state[ERRORS] += weights[row] * (
-            np.int64(truth[row] == label) - (truth[row] == labels[first[row]])
-        )
+        solution.state[LOSS] += weights[row] * saving(losses, labels[first[row]], label, truth[row])
     problem.state[WORK] += len(first) + (count - position) * (2 * len(freed) + 50)
     return rule
 

@@ -78,6 +78,14 @@ class WeightedSample:
         """Effective rows in the sample, by rule and class."""
         return self._count(self.block, found.rules).decided / _ONE_ROW
 
+    def estimated(self, rules: Sequence[Conjunction]) -> np.ndarray:
+        """The table's effective rows, by deciding rule and class."""
+        weights = self.weights * self.inverse_probability / self.objective.unit * _ONE_ROW
+        return (
+            self._count(Block.of(self.block.codes, weights=weights.astype(np.int64)), rules).decided
+            / _ONE_ROW
+        )
+
     def beats_chance(self, found: RuleList) -> bool:
         """A tiny table proves nothing, but a very short list without an error is still the answer."""
         decided = self.decided(found)
@@ -92,7 +100,7 @@ class WeightedSample:
         counts = self._count(self.block, found.rules)
         totals = counts.decided.sum(axis=0) / _ONE_ROW
         verdicts = [
-            _information(covered[label], covered.sum(), totals[label], totals.sum()) > self._bits(rule)
+            information(covered[label], covered.sum(), totals[label], totals.sum()) > self._bits(rule)
             for rule, label, covered in zip(found.rules, found.labels, counts.covered / _ONE_ROW, strict=True)
         ]
         return np.array(verdicts, bool)
@@ -101,7 +109,7 @@ class WeightedSample:
         """Whether the uncovered rows differ significantly, though no single rule does."""
         decided = self.decided(found)
         left, totals = decided[-1], decided.sum(axis=0)
-        told = _information(left[found.default], left.sum(), totals[found.default], totals.sum())
+        told = information(left[found.default], left.sum(), totals[found.default], totals.sum())
         # Any order of the rules leaves the same rows, so the bits that give the order are not needed.
         return told > sum(map(self._bits, found.rules)) - math.log2(math.factorial(len(found.rules)))
 
@@ -114,9 +122,16 @@ class WeightedSample:
 
 
 def draw(
-    objective: Objective, size: int | None, sizes: np.ndarray, salt: int, rules: Sequence[Conjunction]
+    objective: Objective,
+    size: int | None,
+    uncovered: np.ndarray,
+    covered: np.ndarray | int,
+    salt: int,
+    rules: Sequence[Conjunction],
 ) -> WeightedSample:
-    """Equally many rows of each stratum, as far as `sizes[class, covered by a rule]` says it has them."""
+    """Equally many rows of each stratum, as far as the guesses of each class's rows say that it has them."""
+    objective.table.progress.stage("sampling")
+    sizes = np.stack(np.broadcast_arrays(uncovered, covered), axis=1)
     layout = objective.table.binning.layout
     size = size or min(_USUAL_ROWS, _MOST_VALUES // layout.columns)
     block, strata, totals = objective.table.rows.aggregate(Draw(share_out(size, sizes), salt, rules, sizes))
@@ -145,7 +160,7 @@ def _is_whole(inverse_probability: np.ndarray) -> bool:
     return bool(inverse_probability.max(initial=1) < 1 + 1e-9)
 
 
-def _information(p: float, covered: float, positives: float, rows: float) -> float:
+def information(p: float, covered: float, positives: float, rows: float) -> float:
     """The bits saved by sending the covered rows' labels apart from the others'."""
 
     def bits(hits: float, among: float) -> float:
