@@ -8,7 +8,7 @@ from sparkrules.core.errors import InputError, StorageError
 if TYPE_CHECKING:
     from sparkrules.api.indirect.imitation import imitate
     from sparkrules.api.indirect.mllib_tree import rules_from_tree
-    from sparkrules.api.learners import CN2, C45Rules, CompactRules, Ripper, SequentialCovering
+    from sparkrules.api.learners import CN2, C45Rules, CompactRules, Ripper, Scorecard, SequentialCovering
     from sparkrules.api.literal_counts import count_literals
     from sparkrules.api.rule_model import RuleModel
     from sparkrules.core.rules import Condition, Rule
@@ -23,6 +23,7 @@ __all__ = [
     "Ripper",
     "Rule",
     "RuleModel",
+    "Scorecard",
     "SequentialCovering",
     "StorageError",
     "count_literals",
@@ -32,7 +33,9 @@ __all__ = [
 
 # Imported on first use, so that `--help` and scoring never load numba.
 _MODULES = {
-    **dict.fromkeys(["C45Rules", "CN2", "CompactRules", "Ripper", "SequentialCovering"], "api.learners"),
+    **dict.fromkeys(
+        ["C45Rules", "CN2", "CompactRules", "Ripper", "Scorecard", "SequentialCovering"], "api.learners"
+    ),
     **dict.fromkeys(["Condition", "Rule"], "core.rules"),
     "RuleModel": "api.rule_model",
     "count_literals": "api.literal_counts",

@@ -33,26 +33,27 @@ def score(
     all_rules: bool = False,
 ) -> Any:
     frame, rules = open_frame(df), model.rules_and_default
-    by_rule = {"rule": [rule.id for rule in rules]}
-    if explain:
+    own, by_rule = model.combiner.own_columns(explain), {"rule": [rule.id for rule in rules]}
+    if explain and "explanation" not in own:
         by_rule["explanation"] = [statement(model, rule) for rule in rules]
     by_class = {
         position: name
         for position, name in enumerate(_class_columns(model))
         if all_classes or model.classes[position] == model.positive
     }
-    names = ["prediction", "probability", *by_rule, *by_class.values(), *["rules_met"] * all_rules]
+    names = ["prediction", "probability", *by_rule, *own, *by_class.values(), *["rules_met"] * all_rules]
     require_free((prefix + name for name in names), frame)
     match = matcher(model, frame)
 
     def outputs(batch: Frame) -> Columns:
         matches, f, combiner = match(batch), batch.functions, model.combiner
         met = [matches.listed(by_rule["rule"][:-1])] if all_rules else []
-        outcome, decider = combiner.decide(batch, matches)
+        outcome, decider, _ = decision = combiner.decide(batch, matches)
         columns = [
             f.take_values(model.classes, model.label_type, f.take(combiner.predictions.tolist(), outcome)),
             f.take(combiner.probabilities(combiner.predictions).tolist(), outcome),
             *(f.take_values(texts, "string", decider) for texts in by_rule.values()),
+            *combiner.compute_own(batch, matches, decision, explain),
             *(f.take(combiner.probabilities(position).tolist(), outcome) for position in by_class),
             *met,
         ]

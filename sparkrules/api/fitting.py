@@ -76,11 +76,19 @@ class Learner(Options, ABC):
                 return tuple((by_class // int(scale)).tolist())
             return tuple(map(rounded, (by_class / scale).tolist()))
 
+        no_points: list[Any] = [None] * (len(found.rules) + 1)
+        *points, base_points = found.points or no_points
         rules = tuple(
             Rule(
-                table.binning.conditions(rule), classes[label], covered=shown(covered), decided=shown(decided)
+                table.binning.conditions(rule),
+                classes[label],
+                covered=shown(covered),
+                decided=shown(decided),
+                points=own,
             )
-            for rule, label, covered, decided in zip(found.rules, found.labels, *counts, strict=False)
+            for rule, label, own, covered, decided in zip(
+                found.rules, found.labels, points, *counts, strict=False
+            )
         )
         tested = {condition.column for rule in rules for condition in rule.conditions}
         training = replace(
@@ -102,6 +110,7 @@ class Learner(Options, ABC):
             default_counts=shown(counts.decided[-1]),
             weight=self.weight,
             conflicts=found.conflicts,
+            base_points=base_points,
             positive=None if table.positive is None else classes[table.positive],
             search_cost=self.search_cost,
             training=training,

@@ -10,16 +10,28 @@ import numpy as np
 
 from sparkrules.api.fitting import Learner
 from sparkrules.api.rule_model import RuleModel
-from sparkrules.api.start_from import AUTO_NOTE, continue_from
+from sparkrules.api.start_from import AUTO_NOTE, card_from, continue_from
 from sparkrules.binning.edges import Resolution
+from sparkrules.core.errors import InputError
 from sparkrules.core.types import Value
+from sparkrules.frames import open_frame
 from sparkrules.learners import c45rules, ripper
 from sparkrules.learners.compact.fitting import Fit
-from sparkrules.learners.compact.objective import SEARCH_COST, make_objective
-from sparkrules.learners.compact.tiers import TierFit
+from sparkrules.learners.compact.tiers import SEARCH_COST, TierFit
 from sparkrules.learners.covering import cn2, sequential
-from sparkrules.options import C45Options, CN2Options, CompactOptions, CoveringOptions, Options, RipperOptions
+from sparkrules.learners.scorecard import fitting as scorecard
+from sparkrules.options import (
+    C45Options,
+    CN2Options,
+    CompactOptions,
+    CoveringOptions,
+    Options,
+    RipperOptions,
+    ScorecardOptions,
+)
 from sparkrules.preparation.binned_table import BinnedTable
+from sparkrules.preparation.columns import choose_columns
+from sparkrules.search.objective import make_objective
 from sparkrules.search.rule_list import RuleList
 from sparkrules.search.trace import Trace
 
@@ -61,7 +73,7 @@ class CompactRules(CompactOptions, Learner):
     merges_duplicates = False
     resolution = Resolution(coarse=32, fine=4_096)
 
-    search_cost = SEARCH_COST
+    search_cost = 2.5
 
     def fit(self, df: Any) -> RuleModel:
         def fit_the_rest(rest: Any, **changed: Any) -> RuleModel:
@@ -73,6 +85,7 @@ class CompactRules(CompactOptions, Learner):
             model = continue_from(cast(RuleModel, self.start_from), df, self, fit_the_rest, self.record(df))
         if not model.combiner.is_for_ranking:
             return model
+        model = replace(model, search_cost=SEARCH_COST)
         cap, floor = self.max_alert_rate, self.min_precision
         if cap is None and floor is None:
             return model.combiner.cut(model, 0.5)
@@ -93,6 +106,50 @@ class CompactRules(CompactOptions, Learner):
 
 @_with_parameters
 @dataclass(frozen=True, kw_only=True)
+class Scorecard(ScorecardOptions, Learner):
+    """Rules with whole points, whose sum ranks the positive class: the target, or the rarer of two.
+
+    0 points are even odds, and 20 more double them. A rule has up to three conditions. Rules are proposed on
+    a sample. All rows decide which stay, their thresholds and their points, in a bounded number of passes.
+
+    Examples
+    --------
+    >>> card = Scorecard(label="species", target="Gentoo", monotone={"body_mass_g": 1}).fit(penguins)
+    >>> card.evaluate(penguins).auc > 0.99
+    True
+    """
+
+    algorithm = "scorecard"
+    search_cost = 0
+    merges_duplicates = False
+    resolution = Resolution(coarse=64, fine=4_096)
+    learn = scorecard.learn
+
+    def fit(self, df: Any) -> RuleModel:
+        frame = open_frame(df)
+        features = choose_columns(frame, self).features
+        frame.require(self.monotone or (), "monotone column")
+        tested = {*features, *(self.start_from.columns if self.start_from else ())}
+        if idle := [name for name in self.monotone or () if name not in tested]:
+            raise InputError(f"The option monotone names {idle[0]!r}, which rules may not test.")
+        if self.start_from is None:
+            card = super().fit(df)
+        else:
+            card = card_from(
+                self.start_from,
+                df,
+                self,
+                features,
+                lambda rows, **changed: Learner.fit(replace(self, **changed), rows),
+                self.record(df),
+            )
+        if card.base_points is None:
+            raise InputError(f"Every row has the class {card.default!r}, so there is nothing to score.")
+        return card
+
+
+@_with_parameters
+@dataclass(frozen=True, kw_only=True)
 class Ripper(RipperOptions, Learner):
     """Cohen's RIPPER: each class's rules against the later classes, rarest first.
 
@@ -105,7 +162,7 @@ class Ripper(RipperOptions, Learner):
     """
 
     algorithm = "ripper"
-    search_cost = 1.5
+    search_cost = 1.6
     learn = ripper.learn
 
 
@@ -121,7 +178,7 @@ class CN2(CN2Options, Learner):
     """
 
     algorithm = "cn2"
-    search_cost = 1.5
+    search_cost = 1.2
     learn = cn2.learn
 
 
@@ -137,7 +194,7 @@ class C45Rules(C45Options, Learner):
     """
 
     algorithm = "c45rules"
-    search_cost = 1.5
+    search_cost = 1.4
     learn = c45rules.learn
 
 
@@ -154,5 +211,5 @@ class SequentialCovering(CoveringOptions, Learner):
     """
 
     algorithm = "covering"
-    search_cost = 1.5
+    search_cost = 1.1
     learn = sequential.learn

@@ -1,20 +1,23 @@
-"""`start_from`: keep a model's rules, and learn more on the rows that they leave."""
+"""`start_from`: keep a model's rules. A list learns more on the rows they leave, and a card fits their points."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sparkrules.api.rule_model import RuleModel
 from sparkrules.core.errors import InputError
+from sparkrules.core.rules import Rule
 from sparkrules.core.values import SHARE_TOLERANCE
 from sparkrules.evaluation.totals import count_totals
 from sparkrules.frames import open_frame
+from sparkrules.frames.protocol import Columns, Frame
+from sparkrules.learners.scorecard.constraints import KEPT_PREFIX
 from sparkrules.models.checks import usual_positive
-from sparkrules.models.model import Training
-from sparkrules.options import CompactOptions
+from sparkrules.models.model import Model, Training
+from sparkrules.options import CompactOptions, ScorecardOptions
 from sparkrules.preparation.class_sizes import class_position
 from sparkrules.preparation.columns import choose_columns
-from sparkrules.scoring import narrowed
+from sparkrules.scoring import matcher, narrowed
 
 AUTO_NOTE = (
     "The positive class is under a tenth of the rows, so these are risk tiers, learned by log loss. "
@@ -136,3 +139,52 @@ def _options_for_the_rest(options: CompactOptions, kept: RuleModel, rows: int) -
         }
         changed["class_weight"] = {label: weight for label, weight in named.items() if left[label]}
     return changed
+
+
+def card_from(
+    start: Model,
+    df: Any,
+    options: ScorecardOptions,
+    features: Sequence[str],
+    fit: Callable[..., RuleModel],
+    record: Training,
+) -> RuleModel:
+    """Written thresholds need not lie between bins, so each kept rule is learned from as a column of its own."""
+    for name, size, limit in (
+        ("max_size", start.size, options.max_size),
+        ("max_rules", len(start.rules), options.max_rules),
+    ):
+        if limit is not None and size > limit:
+            raise InputError(f"The rules of start_from alone take {size}, over {name}={limit}.")
+    frame, names = open_frame(df), [f"{KEPT_PREFIX}{at}_" for at in range(len(start.rules))]
+    match = matcher(start, frame)
+
+    def indicators(batch: Frame) -> Columns:
+        matches = match(batch)
+        return {name: matches.any_of([at]) for at, name in enumerate(names)}
+
+    card = fit(frame.with_columns(indicators, width=1), features=[*features, *names])
+    if card.base_points is None:
+        return card
+    points = {rule.conditions[0].column: rule.points for rule in card.rules}
+    kept = [
+        Rule(rule.conditions, card.default, rule.id, comment=rule.comment, points=points.get(name, 0))
+        for name, rule in zip(names, start.rules, strict=True)
+    ]
+    taken = {rule.id for rule in kept}
+    added = [
+        replace(rule, id="" if rule.id in taken else rule.id)
+        for rule in card.rules
+        if rule.conditions[0].column not in names
+    ]
+    assert card.training is not None
+    training = replace(
+        card.training,
+        options=record.options,
+        source=record.source,
+        columns={name: how for name, how in card.training.columns.items() if name not in names},
+        notes=tuple(note for note in card.training.notes if KEPT_PREFIX not in note),
+        spark_passes=card.training.spark_passes and card.training.spark_passes + 1,
+    )
+    whole = replace(card, columns=start.columns | card.columns, rules=(*kept, *added), training=training)
+    return whole.recount(df, options.weight)

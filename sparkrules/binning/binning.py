@@ -11,9 +11,13 @@ import pyarrow as pa
 
 from sparkrules.binning.categories import CategoryBins
 from sparkrules.binning.literals import (
+    IN,
+    IN_SET,
     IS_NULL,
     MAX_SET_SIZE,
+    MISSING,
     NOT_IN,
+    NOT_IN_SET,
     NOT_NULL,
     Conjunction,
     Literal,
@@ -78,6 +82,14 @@ class Binning:
     def value_bits(self) -> np.ndarray:
         """Per column: the bits that name one of its coarse bins."""
         return np.array([math.log2(bins) for bins in np.diff(self.layout.coarse_offsets)])
+
+    def allows(self, literal: Literal) -> bool:
+        """Whether the user's operators can write it."""
+        flags = int(self.flags[self.layout.offsets[literal.column] + (literal.codes or (MISSING,))[0]])
+        return bool(
+            flags >> literal.op & 1
+            and (literal.size == 1 or flags & (IN_SET if literal.op == IN else NOT_IN_SET))
+        )
 
     def refined(self, literal: Literal) -> Literal:
         """A literal on coarse codes, as the same literal on the table's own."""

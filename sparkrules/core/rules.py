@@ -58,6 +58,8 @@ class Rule:
     weight: float | None = None
     """The strength of its vote, in a model with weighted voting."""
     comment: str = ""
+    points: int | None = None
+    """What it adds on a scorecard. Its `label` is then the class that those speak for."""
 
     @property
     def size(self) -> int:
@@ -72,9 +74,11 @@ def conditions_text(conditions: Iterable[Condition]) -> str:
     return " AND ".join(map(str, conditions)) or "true"
 
 
-def outcome_text(value: Value, label: str | None = None) -> str:
-    return value_text(value) if label is None else f"{name_text(label)} = {value_text(value)}"
+def outcome_text(rule: Rule, label: str | None = None) -> str:
+    if rule.points is not None:
+        return f"{rule.points:+} POINTS"
+    return value_text(rule.label) if label is None else f"{name_text(label)} = {value_text(rule.label)}"
 
 
 def rule_text(rule: Rule, label: str | None = None) -> str:
-    return f"IF {conditions_text(rule.conditions)} THEN {outcome_text(rule.label, label)}"
+    return f"IF {conditions_text(rule.conditions)} THEN {outcome_text(rule, label)}"

@@ -9,7 +9,7 @@ from sparkrules.core.types import Value
 from sparkrules.core.values import plain_text
 
 HEADER_KEYS = ("label", "classes", "columns", "conflicts", "counts", "note")
-SPACED_KEYS = ("positive class", "flag from", "search cost")
+SPACED_KEYS = ("positive class", "other class", "flag from", "search cost")
 """Further header keys. Their space keeps them apart from any rule's id."""
 
 _RESERVED = {"if", "then", "else", "and", "or", "not", "in", "is", "null", "true", "false", "inf"}

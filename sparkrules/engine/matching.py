@@ -39,7 +39,12 @@ def _trailing_zeros(_context: Any, word: Any) -> Any:
     return word(word), generate
 
 
+def _bit_count(_context: Any, word: Any) -> Any:
+    return word(word), lambda _context, builder, _signature, words: builder.ctpop(words[0])
+
+
 trailing_zeros: Any = intrinsic(_trailing_zeros)
+bit_count: Any = intrinsic(_bit_count)
 
 
 @compiled

@@ -79,7 +79,7 @@ def _rule_changes(model: Model, baseline: Model) -> pd.DataFrame:
         old = partners.get(rule.id)
         if old is None:
             rows.append((rule.id, "added", "", weighted_statement(model, rule)))
-        elif (content(old), old.weight) != (content(rule), rule.weight):
+        elif (content(old), old.weight, old.points) != (content(rule), rule.weight, rule.points):
             rows.append(
                 (rule.id, "changed", weighted_statement(baseline, old), weighted_statement(model, rule))
             )

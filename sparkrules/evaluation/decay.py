@@ -74,7 +74,9 @@ def watch(model: Model, counts: Totals, weight: str | None) -> pd.DataFrame:
     """A row per rule and one for the default."""
     comparable = why_not_comparable(model, weight) is None
     # A reordered model knows only what its rules cover, so then both sides are judged by that.
-    by_decided = not comparable or all(rule.decided for rule in model.rules)
+    by_decided = not model.combiner.takes_points and (
+        not comparable or all(rule.decided for rule in model.rules)
+    )
     covered = counts.covered().sum(axis=1)
     judged = counts.decided if by_decided else counts.covered
     by_class, judged_rows = judged(), judged("rows").sum(axis=1)
@@ -87,7 +89,14 @@ def watch(model: Model, counts: Totals, weight: str | None) -> pd.DataFrame:
         precision = Share.of(by_class[index, position], by_class[index].sum(), judged_rows[index])
         now = (coverage, precision if counts.labelled else _UNKNOWN)
         then = _at_training(model, index, by_decided) if comparable else (_UNKNOWN, _UNKNOWN)
-        status = _status(*then, *now, alpha) if comparable and index < len(model.rules) else NOT_COMPARED
+        status = NOT_COMPARED
+        if comparable and index < len(model.rules):
+            # A rule that lowers the score has decayed when its rows have become riskier.
+            lowers = model.combiner.takes_points and model.rules[index].label != model.positive
+            old, new = (
+                Share(1 - share.value, share.rows) if lowers else share for share in (then[1], now[1])
+            )
+            status = _status(then[0], old, now[0], new, alpha)
         records.append(_record(*now, prefix="") | _record(*then, prefix="training_") | {"status": status})
     return pd.DataFrame(records)
 

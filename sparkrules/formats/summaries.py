@@ -23,7 +23,10 @@ def rule_table(model: Model) -> pd.DataFrame:
         row |= {"weight": math.nan if rule.weight is None else rule.weight, "comment": rule.comment}
         rows.append(row)
     table = pd.DataFrame(rows)
-    if model.combiner.is_for_ranking and model.table_counts:
+    if model.combiner.takes_points:
+        table.insert(2, "points", [rule.points for rule in model.rules_and_default])
+        table = table.assign(conditions=[*table["conditions"][:-1], "every row"])
+    elif model.combiner.is_for_ranking and model.table_counts:
         rates, counts = model.combiner.shares[:, model.positive_position], model.table_counts
         table.insert(3, "rate", rates)
         table.insert(4, "lift", rates * sum(counts) / (counts[model.positive_position] or math.nan))
@@ -40,14 +43,13 @@ def _counts(name: str, counts: ClassCounts | None, position: int) -> dict[str, A
 
 
 def importance(model: Model) -> pd.DataFrame:
-    """Each rule's rows are shared equally among the columns it tests. Uncounted rules weigh the same."""
+    """Each rule's importance is shared equally among the columns it tests."""
     credit: dict[str, float] = defaultdict(float)
     rules: Counter[str] = Counter()
-    for rule in model.rules:
+    for position, rule in enumerate(model.rules):
         columns = dict.fromkeys(condition.column for condition in rule.conditions)
-        decided = sum(rule.decided or rule.covered or (1,))
         for column in columns:
-            credit[column] += decided / len(columns)
+            credit[column] += model.combiner.importance(position) / len(columns)
             rules[column] += 1
     total = sum(credit.values()) or 1
     rows = [(column, amount / total, rules[column]) for column, amount in credit.items()]

@@ -43,6 +43,14 @@ class Functions(Protocol):
     def take_values(self, values: Sequence[Value], column_type: ColumnType, position: Column) -> Column:
         """For output: the result takes no operators."""
 
+    def reasons(
+        self, tenths: Sequence[Column], named: Sequence[Column], texts: Sequence[str]
+    ) -> tuple[Column, Column]:
+        """The amounts above 0, largest first, each with the text that it names.
+
+        Gives them as one text, and as a list of `reason` and `points`.
+        """
+
     def look_up(self, numbers: Mapping[int, int], key: Column) -> Column: ...
 
 

@@ -109,14 +109,14 @@ class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
         if self._slots:
             rows = with_slots(rows, self.getFeaturesCol(), self._slots, [packed])
         scored = self.rule_model.transform(rows, prefix=self.uid, all_classes=True)
-        outputs = self._outputs(*map(spark_column, scored.columns[len(rows.columns) :]))
+        added = scored.columns[len(rows.columns) :]
+        outputs = self._outputs({name.removeprefix(self.uid): spark_column(name) for name in added})
         require_free(outputs, open_frame(dataset))
         return scored.select(f"{packed}.*", *(column.alias(name) for name, column in outputs.items()))
 
-    def _outputs(
-        self, prediction: Column, _share: Column, rule: Column, *shares: Column
-    ) -> dict[str, Column]:
-        by_class = dict(zip(self.rule_model.classes, shares, strict=True))
+    def _outputs(self, added: dict[str, Column]) -> dict[str, Column]:
+        classes, prediction = self.rule_model.classes, added["prediction"]
+        by_class = dict(zip(classes, list(added.values())[-len(classes) :], strict=True))
         # A vector cannot hold the null of a rule that has no counts.
         entries = (F.coalesce(by_class.get(label, F.lit(0.0)), F.lit(math.nan)) for label in self.classes)
         vector, positive = array_to_vector(F.array(*entries)), self.rule_model.positive
@@ -124,7 +124,8 @@ class RuleClassificationModel(Model, RuleParams, MLReadable, MLWritable):
             self.getRawPredictionCol(): vector,
             self.getProbabilityCol(): vector,
             self.getPredictionCol(): prediction.cast("double") if self._is_numeric else prediction,
-            self._given("ruleCol"): rule,
+            self._given("ruleCol"): added["rule"],
+            self._given("pointsCol") if "points" in added else "": added.get("points", prediction),
         }
         if positive is not None and self.getProbabilityCol():
             outputs[f"{self.getProbabilityCol()}_{plain_text(positive)}"] = by_class[positive]

@@ -32,10 +32,11 @@ _OPTIONS = {
 }
 
 
-_DEFAULTS = {"algorithm": "compact", "ruleCol": "rule"}
+_DEFAULTS = {"algorithm": "compact", "ruleCol": "rule", "pointsCol": "points"}
 _HELP = {
     "algorithm": f"The learner: {', '.join(ALGORITHMS)}. Default: compact.",
     "ruleCol": "The column for the deciding rule's id. Default: rule.",
+    "pointsCol": "The column for a scorecard's points. Default: points.",
     **{name: option.metadata["help"] for name, option in _OPTIONS.items()},
 }
 
@@ -85,8 +86,8 @@ class RuleParams(
         given["weight"] = self._given("weightCol") or None  # In Spark ML an empty name means no column.
         if isinstance(given["exclude"], str):
             given["exclude"] = [given["exclude"]]
-        if isinstance(given["class_weight"], list):
-            given["class_weight"] = dict(given["class_weight"])
+        for name in ("class_weight", "monotone"):
+            given[name] = dict(given[name]) if isinstance(given[name], list) else given[name]
         if isinstance(given["start_from"], str):
             given["start_from"] = RuleModel.parse(given["start_from"])
         return {name: value for name, value in given.items() if value is not None}

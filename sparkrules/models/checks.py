@@ -6,6 +6,8 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from ctypes import c_float
+from decimal import Decimal
+from numbers import Real
 from typing import TYPE_CHECKING, Any, cast
 
 from sparkrules.core.errors import InputError, suggestion
@@ -25,6 +27,7 @@ MAX_RULES = 10_000
 MAX_CLASSES = 2_000
 MAX_CONDITIONS = 2_000
 MAX_COUNT = 1e100
+MAX_POINTS = 10_000
 
 
 def checked_fields(model: Model) -> dict[str, Any]:
@@ -50,7 +53,12 @@ def checked_fields(model: Model) -> dict[str, Any]:
         raise InputError(
             "`flag from` is a probability, and is not for a list, whose rules say what is flagged."
         )
+    if combiner.takes_points and default == positive:
+        raise InputError(
+            "A scorecard's default is the class of the rows that it does not flag, not the positive one."
+        )
     return {
+        "base_points": _checked_points(model.base_points, model),
         "positive": None if positive is None else checked_class(positive, model.label_type, classes),
         "threshold": None if model.threshold is None else float(model.threshold),
         "search_cost": checked_amount(model.search_cost),
@@ -164,16 +172,41 @@ def _checked_condition(condition: Condition, types: Mapping[str, ColumnType]) ->
 
 def _checked_rule(rule: Rule, model: Model, classes: Mapping[Value, Value]) -> Rule:
     weight = 1.0 if rule.weight is None else checked_amount(rule.weight)
+    points = _checked_points(rule.points, model)
+    label = (
+        rule.label
+        if points is None or model.positive is None
+        else model.positive
+        if points > 0
+        else model.default
+    )
     return Rule(
         checked_conditions(rule.conditions, model.columns),
-        checked_class(rule.label, model.label_type, classes),
+        checked_class(label, model.label_type, classes),
         rule.id,
         _checked_counts(rule.covered, len(classes)),
         _checked_counts(rule.decided, len(classes)),
         _checked_counts(rule.assumed, len(classes)),
         float(weight) if COMBINERS[model.conflicts].takes_weights else None,
         _checked_comment(rule.comment),
+        points,
     )
+
+
+def _checked_points(points: Any, model: Model) -> int | None:
+    if (points is not None) != COMBINERS[model.conflicts].takes_points:
+        raise InputError(
+            "On a scorecard every rule has points and conflicts is `points`. No other model has either."
+        )
+    return None if points is None else checked_points(points)
+
+
+def checked_points(points: Any) -> int:
+    if not (
+        isinstance(points, Real | Decimal) and abs(float(points)) <= MAX_POINTS and float(points).is_integer()
+    ):
+        raise InputError(f"Points are whole numbers from -{MAX_POINTS:,} to {MAX_POINTS:,}, unlike {points}.")
+    return int(float(points))
 
 
 def checked_amount(amount: Any) -> float:

@@ -11,7 +11,8 @@ from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule
 from sparkrules.core.spelling import value_text
 from sparkrules.core.types import ColumnType, Value
 from sparkrules.models.checks import checked_fields
-from sparkrules.models.combiners import COMBINERS, Combiner
+from sparkrules.models.combiners import COMBINERS
+from sparkrules.models.combiners.base import Combiner
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Model:
     """How many rows lie behind weighted counts."""
     default_assumed: ClassCounts | None = None
     """The default's `Rule.assumed`."""
+    base_points: int | None = None
+    """What every row starts with, on a scorecard."""
     positive: Value | None = None
     """The class that rows are ranked by. Of two classes, the rarer unless given."""
     threshold: float | None = None
@@ -102,7 +105,16 @@ class Model:
     def rules_and_default(self) -> tuple[Rule, ...]:
         """The rules, then the default as a rule with no conditions."""
         counts, assumed = self.default_counts, self.default_assumed
-        default = Rule((), self.default, DEFAULT_ID, counts, counts, assumed, comment=self.default_comment)
+        default = Rule(
+            (),
+            self.default,
+            DEFAULT_ID,
+            counts,
+            counts,
+            assumed,
+            comment=self.default_comment,
+            points=self.base_points,
+        )
         return (*self.rules, default)
 
     @cached_property

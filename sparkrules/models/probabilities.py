@@ -18,6 +18,6 @@ def shrunk(rows: np.ndarray, table: np.ndarray, sizes: Sequence[int], search_cos
     prior, totals = (table + 0.5 / len(table)) / (table.sum() + 0.5), rows.sum(axis=1, keepdims=True)
     nats = (rows * np.log(np.maximum(rows, 1e-300) / np.maximum(totals, 1e-300) / prior)).sum(axis=1)
     # The default takes the rows that the rules were fitted to leave out.
-    chance = search_cost * np.array([*sizes, sum(sizes) / 2])
+    chance = search_cost * np.array([*sizes, sum(sizes) / 4])
     believed = np.where(chance > 0, np.maximum(nats, 0) / np.maximum(nats + chance, 1e-300), 1)[:, None]
     return (believed * rows + ((1 - believed) * totals + 1) * prior) / (totals + 1)

@@ -1,11 +1,12 @@
 """Every learner's options, declared once. Free of numba, so that the command can list them quickly."""
 
 from sparkrules.options.common import Options as Options
-from sparkrules.options.compact import CompactOptions
+from sparkrules.options.compact import CompactOptions, ScorecardOptions
 from sparkrules.options.textbook import C45Options, CN2Options, CoveringOptions, RipperOptions
 
 ALGORITHMS: dict[str, type[Options]] = {
     "compact": CompactOptions,
+    "scorecard": ScorecardOptions,
     "ripper": RipperOptions,
     "cn2": CN2Options,
     "c45rules": C45Options,
@@ -14,6 +15,7 @@ ALGORITHMS: dict[str, type[Options]] = {
 
 LEARNERS = {
     "compact": "CompactRules",
+    "scorecard": "Scorecard",
     "ripper": "Ripper",
     "cn2": "CN2",
     "c45rules": "C45Rules",

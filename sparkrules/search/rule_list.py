@@ -23,6 +23,8 @@ class RuleList(NamedTuple):
     counts: ListCounts | None = None
     """Exact, on all rows; None where they are yet to be counted."""
     conflicts: str = "first"
+    points: Sequence[int] | None = None
+    """Of a scorecard: the rules', and then the base points."""
 
     def take(self, positions: Sequence[int] | np.ndarray) -> RuleList:
         return RuleList(
@@ -113,3 +115,8 @@ def stated_rates(
     """The probabilities that a model of this list will state, by deciding rule and class."""
     rows = counts.decided * (table.class_sizes.rows.sum() / counts.decided.sum())
     return shrunk(rows, rows.sum(axis=0), [sum(one.size for one in rule) for rule in rules], search_cost)
+
+
+def against_target(table: BinnedTable, by_class: np.ndarray) -> np.ndarray:
+    positives = by_class[..., table.target]
+    return np.stack([by_class.sum(axis=-1) - positives, positives], axis=-1)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
-from uv import find_uv_bin
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sparkrules" / "environments"
@@ -44,6 +43,8 @@ RECIPES = {
 
 
 def uv(*arguments, **variables):
+    from uv import find_uv_bin  # Here, since the floor runs some of these tests and has no uv.
+
     command = [find_uv_bin(), "--quiet", *map(str, arguments)]
     subprocess.run(command, check=True, cwd=CHECKOUT, env=os.environ | variables)
 

@@ -51,7 +51,7 @@ def _flag(name: str, by_algorithm: Mapping[str, Field[Any]]) -> Decorator:
     spelling = flag(name)
     kind: dict[str, Any] = {"metavar": "TEXT"}
     if "Mapping" in words:
-        kind = {"cls": _Weights, "metavar": "CLASS=WEIGHT"}
+        kind = {"cls": _Weights, "metavar": "NAME=NUMBER"}
     elif words & {"Sequence", "tuple"}:
         kind = {"cls": Names}
     elif "Model" in words:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.option("--dialect", default="spark", metavar="NAME", help="The SQL dialect. Default: spark.")
 @click.option(
     "--sql-output",
-    type=Choice(["prediction", "rule", "probability"]),
+    type=Choice(["prediction", "rule", "probability", "points"]),
     default="prediction",
     help="What the SQL yields.",
 )

@@ -72,9 +72,16 @@ def _import_meanwhile(algorithm: str) -> Future[Any]:
 def _needs(chosen: dict[str, Any]) -> Needs:
     kept = needs_of(chosen.get("start_from"))
     single = (chosen[role] for role in ("label", "weight", "group") if role in chosen)
+    directed = chosen["monotone"] if isinstance(chosen.get("monotone"), dict) else ()
     return replace(
         kept,
-        required=(*single, *chosen.get("features", ()), *chosen.get("categorical", ()), *kept.required),
+        required=(
+            *single,
+            *chosen.get("features", ()),
+            *chosen.get("categorical", ()),
+            *directed,
+            *kept.required,
+        ),
         ignored=chosen.get("exclude", ()),
         label=chosen["label"],
         uses_others="features" not in chosen,

@@ -82,6 +82,7 @@ def _rule_record(model: Model, rule: Rule) -> Record:
         "text": statement(model, rule),
         **counts,
         "weight": rule.weight,
+        "points": rule.points,
         "comment": rule.comment,
     }
 
@@ -105,6 +106,7 @@ def file_schema(label_type: ColumnType) -> pa.Schema:
             ("conditions", pa.list_(condition)),
             *((name, pa.list_(number)) for name in _COUNTS),
             ("weight", number),
+            ("points", pa.int32()),
             ("comment", text),
             ("format_version", pa.int32()),
             ("model", text),
@@ -171,6 +173,7 @@ def from_table(model_class: type[AnyModel], table: pa.Table) -> AnyModel:
         training=header["training"] and _training(header["training"]),
         rules=tuple(rules),
         default=default.label,
+        base_points=default.points,
         default_counts=default.decided,
         default_assumed=default.assumed,
         default_comment=default.comment,
@@ -186,7 +189,10 @@ def _rule(row: Record, header: Record) -> Rule:
         conditions.append(Condition.of(condition["column"], condition["op"], values))
     label = from_plain_text(plain_text(row["label"]), header["label_type"])
     return Rule(
-        tuple(conditions), label, **{name: row[name] for name in ("id", *_COUNTS, "weight", "comment")}
+        tuple(conditions),
+        label,
+        points=row.get("points"),
+        **{name: row[name] for name in ("id", *_COUNTS, "weight", "comment")},
     )
 
 

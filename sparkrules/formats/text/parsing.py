@@ -2,19 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.rules import ClassCounts, Condition, Rule
 from sparkrules.core.types import ColumnType, Value
 from sparkrules.core.values import as_type, kind
-from sparkrules.formats.text.document import Document, RuleLine, on_line, read_document, require_text
+from sparkrules.formats.text.document import (
+    Document,
+    HeaderLine,
+    RuleLine,
+    on_line,
+    read_document,
+    require_text,
+)
 from sparkrules.formats.text.printing import fingerprint
 from sparkrules.formats.text.schemas import literal_type, schema_types, type_named
 from sparkrules.formats.text.syntax import ByClass, read
 from sparkrules.models import checks
-from sparkrules.models.combiners import COMBINERS, Combiner
+from sparkrules.models.combiners import COMBINERS
+from sparkrules.models.combiners.base import Combiner
 from sparkrules.models.editing import without_counts
 from sparkrules.models.model import AnyModel, Training
 
@@ -35,6 +44,7 @@ def parse_conditions(text: str, schema: Any = None) -> tuple[Condition, ...]:
 def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> AnyModel:
     document = read_document(text)
     label = _label_name(document)
+    is_card = _label_card(document)
     conditions = [condition for line in document.rules for condition in line.rule.conditions or ()]
     given = (
         None
@@ -43,7 +53,10 @@ def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> A
     )
     label_type, classes = _classes(document, (given or {}).get(label))
     with on_line(document.line_of("conflicts")):
-        conflicts, measure = (word and word.lower() for word in document.parts("conflicts", ("first", None)))
+        conflicts, measure = (
+            word and word.lower()
+            for word in document.parts("conflicts", ("points" if is_card else "first", None))
+        )
         checks.require_conflicts(conflicts, measure)
     scope = _Scope(
         _column_types(document, conditions, given), label_type, classes, COMBINERS[conflicts], given
@@ -62,6 +75,7 @@ def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> A
         columns=scope.types,
         rules=tuple(rules),
         default=default.label,
+        base_points=default.points,
         default_counts=default.decided,
         default_assumed=default.assumed,
         default_comment=default.comment,
@@ -77,6 +91,32 @@ def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> A
         training=Training("written", notes=tuple(document.notes)) if document.notes else None,
     )
     return model if check == fingerprint(model) else without_counts(model)
+
+
+def _label_card(document: Document) -> bool:
+    """Gives a scorecard's lines the classes that their points speak for. Returns whether it is one."""
+    if all(line.rule.points is None for line in document.rules):
+        return False
+    if line := next((line for line in document.rules if line.rule.points is None), None):
+        raise InputError(
+            f"Line {line.number}: On a scorecard every rule gives points, as in THEN +10 POINTS."
+        )
+    (classes,), (positive,) = document.parts("classes", [None]), document.parts("positive class", [None])
+    if classes is None and positive not in (None, True, False):
+        raise InputError(
+            f"Line {document.line_of('positive class')}: A scorecard also needs the line `classes:`."
+        )
+    classes = classes or (
+        (False, True) if positive is None or isinstance(positive, bool) else (Decimal(0), Decimal(1))
+    )
+    positive = classes[-1] if positive is None else positive
+    for key, parts in (("classes", [classes]), ("positive class", [positive])):
+        document.header.setdefault(key, HeaderLine(document.rules[0].number, parts, ""))
+    (other,) = document.parts(
+        "other class", [next((label for label in classes if label != positive), positive)]
+    )
+    document.rules = [replace(line, rule=replace(line.rule, label=other)) for line in document.rules]
+    return True
 
 
 def _label_name(document: Document) -> str:
@@ -157,6 +197,7 @@ class _Scope:
                 assumed,
                 None if written.weight is None else checks.checked_amount(written.weight),
                 line.comment,
+                None if written.points is None else checks.checked_points(written.points),
             )
 
     def counts(self, by_class: ByClass | None) -> ClassCounts | None:

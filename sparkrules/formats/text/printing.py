@@ -20,7 +20,7 @@ def model_text(model: Model) -> str:
 
 def statement(model: Model, rule: Rule) -> str:
     if rule.id == DEFAULT_ID:
-        return f"ELSE {outcome_text(rule.label, model.label)}"
+        return f"{'ELSE' if rule.points is None else 'ALWAYS'} {outcome_text(rule, model.label)}"
     return rule_text(rule, model.label)
 
 
@@ -31,7 +31,12 @@ def weighted_statement(model: Model, rule: Rule) -> str:
 def fingerprint(model: Model) -> str:
     """Printed beside the counts, so that parsing can tell whether they belong to these rules."""
     rules = [
-        (content(rule), rule.weight, rule.covered or rule.decided, rule.decided)
+        (
+            content(rule),
+            rule.weight if rule.points is None else rule.points,
+            rule.covered or rule.decided,
+            rule.decided,
+        )
         for rule in model.rules_and_default
     ]
     classes = [value_text(label) for label in model.classes]
@@ -57,6 +62,8 @@ def _header(model: Model) -> list[str]:
         or model.positive != usual_positive(model.classes, model.table_counts, model.default)
     ):
         lines.append(f"positive class: {value_text(model.positive)}")
+    if model.base_points is not None and len(model.classes) > 2:
+        lines.append(f"other class: {value_text(model.default)}")
     if model.threshold is not None:
         lines.append(f"flag from: {plain_text(model.threshold)}")
     if model.search_cost:

@@ -38,6 +38,8 @@ class WrittenRule:
     label: Any
     weight: Decimal | None
     statistics: dict[str, ByClass]
+    points: Decimal | None
+    """In place of a label."""
 
 
 @v_args(inline=True)
@@ -49,9 +51,12 @@ class _Reader(Transformer):
         return Tree(rule, children) if is_repetition else tuple(children)
 
     def rule(self, *parts: Any) -> tuple[WrittenRule, str | None]:
-        *conditions, (name, _, label), weight, statistics, comment = parts
+        *conditions, outcome, weight, statistics, comment = parts
+        (name, _, label), points = (outcome, None) if len(outcome) > 1 else ((None,) * 3, outcome[0])
         by_kind = {kind.lower(): counts for kind, counts in filter(None, statistics or ())}
-        return WrittenRule(conditions[0] if conditions else None, name, label, weight, by_kind), comment
+        return WrittenRule(
+            conditions[0] if conditions else None, name, label, weight, by_kind, points
+        ), comment
 
     def comparison(self, column: str, op: Token, value: Any) -> Condition:
         return Condition(column, _SPELLINGS.get(op, str(op)), value)

@@ -39,6 +39,21 @@ class NumpyFunctions:
     def take_values(self, values: Sequence[Value], column_type: ColumnType, position: np.ndarray) -> Any:
         return pa.array(values, arrow_type(column_type)).to_pandas().array.take(position)
 
+    def reasons(self, tenths: Sequence[np.ndarray], named: Sequence[np.ndarray], texts: Sequence[str]) -> Any:
+        amounts, places = np.array(tenths).T, np.array(named).T
+        order = np.lexsort((places, -amounts))
+        amounts, places = (np.take_along_axis(table, order, axis=1).tolist() for table in (amounts, places))
+        lists = [
+            [
+                {"reason": texts[at], "points": amount / 10}
+                for amount, at in zip(*row, strict=True)
+                if amount > 0
+            ]
+            for row in zip(amounts, places, strict=True)
+        ]
+        lines = ["; ".join(f"{one['reason']} (+{one['points']})" for one in listed) for listed in lists]
+        return pa.array(lines, pa.string()).to_pandas(), pd.Series(lists, dtype=object)
+
     def look_up(self, numbers: Mapping[int, int], key: np.ndarray) -> np.ndarray:
         return np.array([*numbers.values()], np.int64)[pd.Index([*numbers]).get_indexer(pd.Index(key))]
 

@@ -86,6 +86,18 @@ class SparkFunctions:
         listed = ", ".join(map(self.writer.literal, values))
         return Sql(f"CAST(array({listed}) AS ARRAY<{column_type}>)[int({position})]")
 
+    def reasons(
+        self, tenths: Sequence[Column], named: Sequence[Column], texts: Sequence[str]
+    ) -> tuple[Sql, Sql]:
+        pairs = (
+            f"named_struct('less', -{amount}, 'at', {at})" for amount, at in zip(tenths, named, strict=True)
+        )
+        ranked = f"filter(sort_array(array({', '.join(pairs)})), one -> one.less < 0)"
+        text = self.take_values(texts, "string", "one.at")
+        listed = f"transform({ranked}, one -> named_struct('reason', {text}, 'points', -one.less / 10D))"
+        words = f"transform({listed}, one -> concat(one.reason, ' (+', one.points, ')'))"
+        return Sql(f"array_join({words}, '; ')"), Sql(listed)
+
     def look_up(self, numbers: Mapping[int, int], key: Column) -> Sql:
         keys = defaultdict(list)
         for known, number in numbers.items():

@@ -68,11 +68,11 @@ class SparkMatches:
         return self._frame.functions.sum([0, *(f"bit_count({mask})" for mask in self._masks)])
 
     def total(self, amounts: Mapping[int, int]) -> Sql:
-        return Sql(f"({_total(self._look_ups(amounts, add, 0))})")
+        return Sql(f"({_total(self._look_ups(amounts, add, 0)) or '0L'})")
 
     def least(self, amounts: Mapping[int, int], none: int) -> Sql:
         groups = _method_groups(self._look_ups(amounts, min, none))
-        return Sql(call("least", [_own_method(call("least", group)) for group in groups]))
+        return Sql(call("least", [_own_method(call("least", group)) for group in groups] or [str(none)]))
 
     def listed(self, ids: Sequence[str]) -> Sql:
         met = (f"IF({self.any_of([rule])}, {spark_text(rule_id)}, NULL)" for rule, rule_id in enumerate(ids))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparkrules.binning.binning import Binning
 from sparkrules.binning.candidates import NEW_COLUMN, NEW_OP, list_candidates
 from sparkrules.binning.literals import (
     ABOVE,
@@ -116,9 +115,7 @@ class Splitter:
             other for other in by_size[bins[by_size].any(axis=1)].tolist() if other not in (MISSING, code)
         ]
         nameable = [other for other in others if other != len(bins) - 1][:_MOST_BRANCHES]
-        may_equal, may_differ = (
-            is_allowed(self._binning, Literal(column, op, (code,))) for op in (IN, NOT_IN)
-        )
+        may_equal, may_differ = (self._binning.allows(Literal(column, op, (code,))) for op in (IN, NOT_IN))
 
         def without(codes: list[int]) -> Conjunction:
             return tuple(Literal(column, NOT_IN, (other,)) for other in codes)
@@ -162,8 +159,3 @@ def _gains(
                 bits += count * np.log2(count / (sizes[candidate, branch] * shares[slot])) if count else 0.0
             gains[candidate] += bits / unit
     return gains, sizes
-
-
-def is_allowed(binning: Binning, candidate: Literal) -> bool:
-    code = candidate.codes[0] if candidate.codes else MISSING
-    return bool(binning.flags[binning.layout.offsets[candidate.column] + code] >> candidate.op & 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparkrules.engine.statistics.coverage import RuleCounts
 from sparkrules.engine.statistics.histograms import Histograms
-from sparkrules.learners.c45rules.splits import Node, Split, Splitter, is_allowed
+from sparkrules.learners.c45rules.splits import Node, Split, Splitter
 from sparkrules.preparation.binned_table import BinnedTable
 from sparkrules.search.edits import plain
 from sparkrules.search.passes import batches
@@ -26,7 +26,7 @@ def leaf_rules(table: BinnedTable, trace: Trace, min_leaf: float, max_leaves: in
     leaves = [leaf for leaf in leaves if target is None or leaf.counts.argmax() == 0]
     labels = [int(leaf.counts.argmax()) if target is None else target for leaf in leaves]
     paths = [plain(leaf.path) for leaf in leaves]
-    rules = [tuple(literal for literal in path if is_allowed(table.binning, literal)) for path in paths]
+    rules = [tuple(literal for literal in path if table.binning.allows(literal)) for path in paths]
     counts = [leaf.counts for leaf in leaves]
     if target is not None or rules != paths:
         counts = list(table.rows.aggregate(RuleCounts(rules)).covered)

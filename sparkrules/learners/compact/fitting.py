@@ -7,20 +7,20 @@ import numpy as np
 
 from sparkrules.binning.categories import CategoryBins
 from sparkrules.engine.statistics.near_misses import NO_FACTORS
-from sparkrules.learners.compact.objective import class_weights, make_objective, penalty
 from sparkrules.learners.compact.operating_point import OperatingPoint
 from sparkrules.learners.compact.proposal import MOST_RULES, ListSearch, Task
 from sparkrules.learners.compact.refiner import Refiner
 from sparkrules.learners.compact.solution import Solution
 from sparkrules.learners.compact.tiers import TierFit
-from sparkrules.learners.compact.weighted_sample import WeightedSample, draw, information
 from sparkrules.options import CompactOptions
 from sparkrules.preparation.binned_table import BinnedTable
 from sparkrules.search.criterion import make_criterion
+from sparkrules.search.objective import class_weights, make_objective, penalty
 from sparkrules.search.passes import salts
 from sparkrules.search.rule_list import RuleList, commonest_class, is_likeliest, tidy
 from sparkrules.search.trace import Trace
 from sparkrules.search.tuning import Measured
+from sparkrules.search.weighted_sample import WeightedSample, draw, information
 
 _MOST_DOWNSAMPLING = 4
 """When a sampled negative stands for this many times more rows than a positive, negatives are drawn again."""
@@ -31,6 +31,7 @@ _PASSES_OF_WEIGHT, _PASSES_OF_GROUP, _PASSES_OF_START = 1, 3, 2
 """Counts that these options need, which leave less for tuning."""
 _PASSES_TO_REACH_LIMITS = 4
 _PASSES_FOR_A_FRESH_LOOK = 2
+_SPARE_BITS = 2
 
 
 class Fit:
@@ -169,13 +170,11 @@ class Fit:
     def _without_chance_ending(self, found: RuleList) -> RuleList:
         """The last rules divide the few rows left, which some literal does by chance however they fall."""
         table = self._table
-        import os
-
         while len(found.rules) > 1:
             counts, label = found.counted(table), found.labels[-1]
             last, left = counts.decided[-2:] / table.unit
             told = information(last[label], last.sum(), last[label] + left[label], last.sum() + left.sum())
-            if told > math.log2(table.binning.layout.columns) + float(os.environ.get("CH", 2)):
+            if told > math.log2(table.binning.layout.columns) + _SPARE_BITS:
                 break
             found = tidy(table, found.head(len(found.rules) - 1, counts), class_weights=self._class_weights)
         return found

@@ -11,7 +11,6 @@ from sparkrules.binning.binning import transposed
 from sparkrules.binning.literals import LENGTH, as_literal, simplify
 from sparkrules.core.compiled import map_in_threads
 from sparkrules.learners.compact.local_search import cover_class, improve, refine_all
-from sparkrules.learners.compact.objective import penalty
 from sparkrules.learners.compact.solution import (
     LOSS,
     RULES,
@@ -21,10 +20,11 @@ from sparkrules.learners.compact.solution import (
     insert,
     total_cost,
 )
-from sparkrules.learners.compact.weighted_sample import WeightedSample
 from sparkrules.options import Options
 from sparkrules.search.criterion import MIN_WEIGHT, make_criterion
+from sparkrules.search.objective import penalty
 from sparkrules.search.rule_list import RuleList
+from sparkrules.search.weighted_sample import WeightedSample
 
 MOST_RULES, MOST_CONDITIONS = 1_000, 12
 _UNIT = 2.0**20

@@ -13,20 +13,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparkrules.binning.literals import ABOVE, Conjunction
-from sparkrules.learners.compact.objective import SEARCH_COST, Objective
 from sparkrules.learners.compact.proposal import MOST_RULES, ListSearch, Task
 from sparkrules.learners.compact.refiner import Refiner
 from sparkrules.learners.compact.solution import Solution
 from sparkrules.learners.compact.tier_search import LEVEL_LOSSES, LOSS_SCALE, improve_tiers, level_of
-from sparkrules.learners.compact.weighted_sample import WeightedSample, draw
 from sparkrules.options import CompactOptions
-from sparkrules.preparation.binned_table import BinnedTable
 from sparkrules.search.criterion import UNIT, make_criterion
+from sparkrules.search.objective import Objective
 from sparkrules.search.passes import salts
-from sparkrules.search.rule_list import RuleList, best_default, commonest_class, note_max_rules, stated_rates
+from sparkrules.search.rule_list import (
+    RuleList,
+    against_target,
+    best_default,
+    commonest_class,
+    note_max_rules,
+    stated_rates,
+)
 from sparkrules.search.trace import Trace
 from sparkrules.search.tuning import Measured
+from sparkrules.search.weighted_sample import WeightedSample, draw
 
+SEARCH_COST = 1.5
+"""See `models.probabilities`."""
 _MOST_DOWNSAMPLING = 4
 _HEAVIEST = 8
 _EFFORT = 0.4
@@ -47,7 +55,7 @@ class TierSearch(ListSearch):
         return self.continued(self.continued(solution, _EFFORT), _EFFORT)
 
     def _staircases(self, solution: Solution) -> np.ndarray:
-        """Per column, whether it makes a tier alone, and another tier bounds it elsewhere on the same side."""
+        """Per column, whether it makes a tier alone, and bounds another tier on the same side."""
         rules, is_graded = self.rule_list(solution).rules, np.zeros(len(self._problem.costs), bool)
         bounds = Counter(
             one[:2] for one in {literal for rule in rules for literal in rule} if one.op <= ABOVE
@@ -99,11 +107,6 @@ def with_levels(found: RuleList, rows: np.ndarray) -> RuleList:
     return RuleList(found.rules, levels, default)
 
 
-def against_target(table: BinnedTable, by_class: np.ndarray) -> np.ndarray:
-    positives = by_class[..., table.target]
-    return np.stack([by_class.sum(axis=-1) - positives, positives], axis=-1)
-
-
 class TierFit:
     """`table.target` is the positive class, which every tier is given until the model is cut."""
 
@@ -142,8 +145,7 @@ class TierFit:
 
     def _tune(self, found: RuleList) -> RuleList:
         objective, table = self._objective, self._table
-        # As large as the sums allow, because each weight is cut to an integer before its loss multiplies it.
-        scale = (2.0**60 / table.totals.sum() if objective.is_plain else 1) / LEVEL_LOSSES.max()
+        scale = objective.filling(int(LEVEL_LOSSES.max()))
         refiner = TierRefiner(
             table=table,
             trace=self._trace,

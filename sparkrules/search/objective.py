@@ -1,4 +1,4 @@
-"""What CompactRules minimises: `errors + sum(cost[column])`, over the comparisons that a reader meets.
+"""How rows are weighted for a search, and what a comparison costs. In a list of fewest errors:
 
 cost[column] = 0.72 * bits of a literal / bits of an error * (rows / 500 * (errors + 10) / 50) ** 0.1
 """
@@ -15,8 +15,6 @@ from sparkrules.engine.rows import Rows
 from sparkrules.engine.statistics.coverage import class_totals
 from sparkrules.preparation.binned_table import BinnedTable, effective_unit
 
-SEARCH_COST = 1.5
-"""See `models.probabilities`."""
 _BITS_FOR_THE_OPERATOR = 3
 # Chosen on the benchmark tables. A higher share gives shorter lists and costs some accuracy.
 _CHARGED_SHARE_OF_BITS = 0.72
@@ -40,6 +38,10 @@ class Objective:
     def is_plain(self) -> bool:
         """Whether counts are used as they come."""
         return bool((self.factors == 1).all())
+
+    def filling(self, most_per_weight: float) -> float:
+        """A further factor that makes sums of such multiples of the weights as large as integers allow."""
+        return (2.0**60 / self.table.totals.sum() if self.is_plain else 1) / most_per_weight
 
     @cached_property
     def is_sought(self) -> np.ndarray:
@@ -73,10 +75,16 @@ class Objective:
         On a small table it is about what the best of a column's literals gains by chance. On a large one that
         would let in every real but tiny effect, so it grows with the root of the loss that there is to save.
         """
-        loss = -float(rows @ np.log(np.maximum(rows, 1e-9) / rows.sum()))
         return (
-            _NATS_PER_BIT * (_USUAL_BITS + self.table.binning.value_bits) * math.sqrt(1 + loss / _LARGE_LOSS)
+            _NATS_PER_BIT
+            * (_USUAL_BITS + self.table.binning.value_bits)
+            * math.sqrt(1 + null_loss(rows) / _LARGE_LOSS)
         )
+
+
+def null_loss(rows: np.ndarray) -> float:
+    """The log loss of giving every row the table's rate."""
+    return -float(rows @ np.log(np.maximum(rows, 1e-9) / rows.sum()))
 
 
 def penalty(fp_cost: float, rows_per_negative: float = 1.0) -> float:

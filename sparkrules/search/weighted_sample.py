@@ -13,7 +13,7 @@ from sparkrules.engine.block import Block
 from sparkrules.engine.rows import MemoryRows
 from sparkrules.engine.statistics.coverage import ListCounts, RuleCounts
 from sparkrules.engine.statistics.sample import Draw, share_out
-from sparkrules.learners.compact.objective import Objective
+from sparkrules.search.objective import Objective
 from sparkrules.search.rule_list import RuleList
 
 _USUAL_ROWS, _MOST_VALUES = 100_000, 30_000_000
@@ -77,6 +77,9 @@ class WeightedSample:
     def decided(self, found: RuleList) -> np.ndarray:
         """Effective rows in the sample, by rule and class."""
         return self._count(self.block, found.rules).decided / _ONE_ROW
+
+    def covered(self, found: RuleList) -> np.ndarray:
+        return self._count(self.block, found.rules).covered / _ONE_ROW
 
     def estimated(self, rules: Sequence[Conjunction]) -> np.ndarray:
         """The table's effective rows, by deciding rule and class."""

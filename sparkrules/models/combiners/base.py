@@ -1,7 +1,6 @@
-"""How the rules that a row meets combine into a prediction.
+"""What scoring, SQL, text and evaluation ask of a model's combiner.
 
-A model's `conflicts` names its combiner, which scoring, SQL, text and evaluation ask. It gives each row one
-of a few numbered *outcomes*, by which the row's class and probabilities are looked up.
+It gives each row one of a few numbered *outcomes*, by which the row's class and probabilities are looked up.
 """
 
 from __future__ import annotations
@@ -15,11 +14,8 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from sparkrules.core.names import CONFLICTS
 from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule
-from sparkrules.core.spelling import percent
 from sparkrules.frames.protocol import Column, Frame, Matches
-from sparkrules.frames.sql.text import first_of, joined
 from sparkrules.models.probabilities import shrunk
 
 if TYPE_CHECKING:
@@ -34,6 +30,7 @@ class Decision(NamedTuple):
     outcome: Column
     decider: Column
     """The deciding rule's position. The default comes after the last rule."""
+    points: Column = None
 
 
 class Combiner(ABC):
@@ -41,6 +38,8 @@ class Combiner(ABC):
     is_ordered: ClassVar[bool] = False
     """Whether the order of the rules decides."""
     takes_weights: ClassVar[bool] = False
+    takes_points: ClassVar[bool] = False
+    """Whether every rule that a row meets counts, so that each is judged on all the rows it covers."""
     takes_threshold: ClassVar[bool] = True
     is_for_ranking: ClassVar[bool] = False
     """Whether the rules only say how likely the positive class is."""
@@ -61,6 +60,20 @@ class Combiner(ABC):
     def width(self) -> int:
         """How many working columns `decide` holds at once."""
         return 1
+
+    def own_columns(self, explain: bool) -> Sequence[str]:
+        """The columns that only this kind of model adds in scoring, or computes in its own way."""
+        return ()
+
+    def compute_own(
+        self, frame: Frame, matches: Matches, decision: Decision, explain: bool
+    ) -> Sequence[Column]:
+        return ()
+
+    def importance(self, position: int) -> float:
+        """The rows that a rule decides. Uncounted rules weigh the same."""
+        rule = self._model.rules[position]
+        return sum(rule.decided or rule.covered or (1,))
 
     @cached_property
     def predictions(self) -> np.ndarray:
@@ -147,126 +160,6 @@ class Combiner(ABC):
             f"{result} /* {rule_id} */" if name_rules or rule_id == DEFAULT_ID else result
             for result, rule_id in zip(results, ids, strict=True)
         ]
-
-
-class FirstMatch(Combiner):
-    description = "The first rule that a row meets decides it."
-    is_ordered, takes_threshold = True, False
-
-    def decide(self, frame: Frame, matches: Matches) -> Decision:
-        return Decision(first := matches.first(), first)
-
-    def sql(self, writer: SqlWriter, tests: Sequence[str], output: str) -> str:
-        *results, default = self._results(writer, output, name_rules=True)
-        return first_of(list(zip(tests, results, strict=True)), default)
-
-    def cut(self, model: AnyModel, threshold: float) -> AnyModel:
-        """A list shows its cut in what each rule predicts."""
-        *labels, default = (model.classes[position] for position in self._flagged(threshold))
-        rules = (replace(rule, label=label) for rule, label in zip(model.rules, labels, strict=True))
-        return replace(model, rules=tuple(rules), default=default)
-
-
-class Tiers(FirstMatch):
-    description = "The first rule that a row meets gives its risk."
-    is_for_ranking = True
-
-    @property
-    def judged_classes(self) -> Sequence[int]:
-        return [self._model.positive_position] * (len(self._model.rules) + 1)
-
-    def summary(self, position: int) -> str | None:
-        table, positive = self._model.table_counts, self._model.positive_position
-        if not table or not table[positive] or np.isnan(rate := self.shares[position, positive]):
-            return None
-        return f"rate {percent(rate)}, lift {float(f'{rate * sum(table) / table[positive]:.2g}'):g}"
-
-
-class Vote(Combiner):
-    description = "Every rule that a row meets has one vote."
-
-    @property
-    def width(self) -> int:
-        return 2 * len(self._model.classes)
-
-    @cached_property
-    def _voters(self) -> dict[int, list[int]]:
-        """The rules that vote for each class, strongest first. A tie goes to the earlier class here."""
-        labels, voters = np.array(self._model.rule_classes[:-1], dtype=int), {}
-        for position in dict.fromkeys([*labels.tolist(), *range(len(self._model.classes))]):
-            # A class's own rules come first, so that the rule named agrees with the prediction.
-            order = np.lexsort((-self.votes[:, position], labels != position))
-            if rules := order[self.votes[order, position] > 0].tolist():
-                voters[position] = rules
-        return voters
-
-    @cached_property
-    def _outcomes(self) -> dict[tuple[int, int], int]:
-        """By winning class and its strongest voter. One more outcome is the default's."""
-        pairs = ((position, rule) for position, rules in self._voters.items() for rule in rules)
-        return {pair: outcome for outcome, pair in enumerate(pairs)}
-
-    @cached_property
-    def _deciders(self) -> np.ndarray:
-        return np.array([*(rule for _, rule in self._outcomes), len(self._model.rules)])
-
-    @cached_property
-    def predictions(self) -> np.ndarray:
-        if self._model.threshold is not None:
-            return self._flagged(self._model.threshold)
-        return np.array([*(position for position, _ in self._outcomes), self._model.rule_classes[-1]])
-
-    def decide(self, frame: Frame, matches: Matches) -> Decision:
-        f, voters, none = frame.functions, self._voters, len(self._outcomes)
-        columns = frame.let(
-            *(matches.total({rule: int(self.votes[rule, at]) for rule in voters[at]}) for at in voters),
-            *(matches.least({rule: self._outcomes[at, rule] for rule in voters[at]}, none) for at in voters),
-        )
-        totals, strongest = columns[: len(voters)], columns[len(voters) :]
-        (most,) = frame.let(f.greatest(totals or [0]))
-        winners = [
-            f.where(total == most, first, none) for total, first in zip(totals, strongest, strict=True)
-        ]
-        (outcome,) = frame.let(f.least(winners) if voters else matches.count() * 0)
-        return Decision(outcome, f.take(self._deciders.tolist(), outcome))
-
-    def sql(self, writer: SqlWriter, tests: Sequence[str], output: str) -> str:
-        """The result of the strongest voter for the class with the greatest total."""
-        results, candidates = self._results(writer, output, name_rules=False), []
-        # Totals past 32 bits would overflow where small literals are 32-bit integers.
-        zero = "0" if self.votes.sum() < 2**31 else writer.cast("0", "bigint")
-        for position, voters in self._voters.items():
-            terms = [
-                f"CASE WHEN {tests[at]} THEN {self.votes[at, position]} ELSE {zero} END"
-                f" /* {self._model.rules[at].id} */"
-                for at in voters
-            ]
-            *branches, (_, last) = [(tests[at], results[self._outcomes[position, at]]) for at in voters]
-            branches = branches if any(result != last for _, result in branches) else []
-            candidates.append((joined("\n    + ", terms), first_of(branches, last).replace("\n  ", "\n    ")))
-        return writer.result_of_greatest(candidates, results[-1]) if candidates else results[-1]
-
-
-class WeightedVote(Vote):
-    description = "Every rule that a row meets votes with its weight."
-    takes_weights = True
-
-
-class VoteByCounts(Vote):
-    description = "Every rule that a row meets votes with its class counts."
-
-    def assumed(self, position: int) -> ClassCounts | None:
-        rule = self._model.rules_and_default[position]
-        return super().assumed(position) if rule.id == DEFAULT_ID else rule.covered or rule.assumed
-
-    def _votes_of(self, rule: Rule) -> Sequence[float]:
-        return rule.covered or rule.assumed or super()._votes_of(rule)
-
-
-COMBINERS: dict[str, type[Combiner]] = {
-    **dict(zip(CONFLICTS, (FirstMatch, Vote, WeightedVote, VoteByCounts), strict=True)),
-    "tiers": Tiers,
-}
 
 
 def _known_counts(rule: Rule) -> ClassCounts | None:
