@@ -1,4 +1,4 @@
-"""`start_from`: keep a model's rules. A list learns more on the rows they leave, and a card fits their points."""
+"""`start_from`: keep a model's rules. A list adds rules for the other rows, and a card fits points."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -149,7 +149,7 @@ def card_from(
     fit: Callable[..., RuleModel],
     record: Training,
 ) -> RuleModel:
-    """Written thresholds need not lie between bins, so each kept rule is learned from as a column of its own."""
+    """Written thresholds need not lie between bins, so each kept rule becomes a column of its own."""
     for name, size, limit in (
         ("max_size", start.size, options.max_size),
         ("max_rules", len(start.rules), options.max_rules),

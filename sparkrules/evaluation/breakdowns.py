@@ -30,7 +30,7 @@ def class_table(counts: Totals) -> pd.DataFrame:
 
 
 def rule_table(model: Model, counts: Totals) -> pd.DataFrame:
-    rules, own, decided = model.rules_and_default, np.array(model.rule_classes), counts.decided()
+    rules, own, decided = model.rules_and_default, np.array(model.combiner.judged_classes), counts.decided()
     table = decided.sum(axis=0)
     columns: dict[str, Any] = {
         "id": [rule.id for rule in rules],

@@ -17,7 +17,7 @@ def conditions_in_words(rule: Rule) -> str:
 
 def rule_table(model: Model) -> pd.DataFrame:
     rows = []
-    for rule, position in zip(model.rules_and_default, model.rule_classes, strict=True):
+    for rule, position in zip(model.rules_and_default, model.combiner.judged_classes, strict=True):
         row = {"id": rule.id, "conditions": conditions_in_words(rule), "label": rule.label, "size": rule.size}
         row |= _counts("decided", rule.decided, position) | _counts("covered", rule.covered, position)
         row |= {"weight": math.nan if rule.weight is None else rule.weight, "comment": rule.comment}

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from ctypes import c_float
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 from typing import TYPE_CHECKING, Any, cast
@@ -57,6 +58,9 @@ def checked_fields(model: Model) -> dict[str, Any]:
         raise InputError(
             "A scorecard's default is the class of the rows that it does not flag, not the positive one."
         )
+    if combiner.takes_points:
+        # No one rule decides a row of a card, so only what each covers is kept.
+        rules, default_counts = tuple(replace(rule, decided=None) for rule in rules), None
     return {
         "base_points": _checked_points(model.base_points, model),
         "positive": None if positive is None else checked_class(positive, model.label_type, classes),

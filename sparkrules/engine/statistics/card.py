@@ -24,7 +24,7 @@ class CardCounts(NamedTuple):
     """Its lower triangle."""
     covered: np.ndarray
     histograms: np.ndarray
-    """As those of `near_misses`: the loss that a rule saves on a bin's rows is gained, and what it adds is lost."""
+    """As those of `near_misses`: loss that a rule saves on a bin's rows is gained, and loss added is lost."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class CardLoss(Statistic[CardCounts]):
     points: np.ndarray
     """The base points, then the rules'."""
     link: np.ndarray
-    """By class and total, from the lowest to the highest: the loss, gradient and curvature per unit of weight."""
+    """By class and total, lowest first: the loss, gradient and curvature per unit of weight."""
 
     def run(self, rows: MemoryRows) -> CardCounts:
         size, starts = len(self.points), near_miss_starts(rows.layout, self.rules)

@@ -72,7 +72,9 @@ def _header(model: Model) -> list[str]:
 
 
 def _counts_summary(model: Model) -> str:
-    if all(rule.covered is None and rule.decided is None for rule in model.rules_and_default):
+    if model.table_counts is None and not any(
+        rule.covered or rule.decided for rule in model.rules_and_default
+    ):
         return "none"
     words = [] if model.table_counts is None else [_by_class(model, model.table_counts)]
     if model.weight is not None:

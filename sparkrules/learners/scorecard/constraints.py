@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import cast
 
@@ -22,7 +21,10 @@ from sparkrules.preparation.binned_table import BinnedTable
 KEPT_PREFIX = "_kept_by_sparkrules_"
 """Of the columns that say whether a row meets each rule of `start_from`."""
 _KEPT = -1e12
-E = lambda k, v: float(os.environ.get(k, v))
+RIDGE = 4.0
+"""A normal prior on each rule's log odds, with a deviation of a half."""
+_CONDITION_COST, _COMBINING_COST, _COLUMN_COST = 0.8, 2.0, 0.5
+_SMALL_LOSS = 600
 
 
 class Constraints:
@@ -50,7 +52,6 @@ class Constraints:
         self.max_rules = (
             options.max_size + len(self.kept) if options.max_rules is None else options.max_rules - unseen
         )
-        self.ridge = E("RI", 4)
 
     def sign(self, rule: Conjunction) -> int | None:
         """The sign that keeps the score monotone: 0 for either, and None for neither."""
@@ -61,8 +62,8 @@ class Constraints:
         )
 
     def condition_cost(self, loss: float) -> float:
-        """In nats. It grows with the loss that there is to save, or a large table's card would always be full."""
-        return E("C1", 1.5) * math.sqrt(1 + loss / E("L0", 3000))
+        """In nats. It grows with the loss at stake, or a large table's card would always be full."""
+        return _CONDITION_COST * math.sqrt(1 + loss / _SMALL_LOSS)
 
     def cost(self, card: Sequence[Conjunction], loss: float) -> float:
         own = [rule for rule in card if rule not in self.kept]
@@ -83,11 +84,11 @@ class Constraints:
         return Terms(np.array([0.0, *costs]), np.array([0, *sizes]), np.array([0, *map(self.sign, rules)]))
 
     def _rule_cost(self, rule: Conjunction, loss: float) -> float:
-        return self.condition_cost(loss) * sum(one.size for one in rule) + E("CA", 2) * (len(rule) - 1)
+        return self.condition_cost(loss) * sum(one.size for one in rule) + _COMBINING_COST * (len(rule) - 1)
 
     def _column_cost(self, used: int) -> float:
-        """Of one more column. As in a false discovery rate, it is low where most columns have proved useful."""
-        return E("CC", 1) * max(math.log(max(self._open_columns, 1) / (used + 1)), 0)
+        """Of one more column. As in a false discovery rate, it is low where most columns are in use."""
+        return _COLUMN_COST * max(math.log(max(self._open_columns, 1) / (used + 1)), 0)
 
 
 def sign_of_written(rule: Rule, monotone: Mapping[str, int]) -> int:

@@ -56,7 +56,7 @@ class Design:
     def fit(
         self, covers: np.ndarray, weights: np.ndarray, ridge: np.ndarray
     ) -> tuple[np.ndarray, float, np.ndarray]:
-        """The weights of least loss, that loss with the ridge's, and the rows' scores in their first order."""
+        """The weights of least loss, that loss with the ridge's, and the rows' scores as first ordered."""
 
         def measured(weights: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
             scores = _scores(covers, weights, len(self.order))

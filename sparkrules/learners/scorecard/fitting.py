@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import combinations, compress
 from typing import cast
 
 import numpy as np
@@ -15,13 +14,13 @@ import numpy as np
 from sparkrules.binning.literals import ABOVE, Conjunction, pack
 from sparkrules.core.errors import InputError
 from sparkrules.engine.statistics.card import CardCounts, CardLoss
-from sparkrules.engine.statistics.coverage import ListCounts, RuleCounts
+from sparkrules.engine.statistics.coverage import RuleCounts
 from sparkrules.engine.statistics.near_misses import near_miss_starts
 from sparkrules.learners.scorecard.constraints import Constraints
 from sparkrules.learners.scorecard.design import MOST_STEP
 from sparkrules.learners.scorecard.search import Card, CardSearch, ridges
 from sparkrules.learners.scorecard.selection import Subset
-from sparkrules.models.combiners.points import POINTS_TO_DOUBLE, SUREST_POINTS, chance_of, strongest_first
+from sparkrules.models.combiners.points import POINTS_TO_DOUBLE, SUREST_POINTS, chance_of
 from sparkrules.options import ScorecardOptions
 from sparkrules.preparation.binned_table import BinnedTable
 from sparkrules.search.criterion import make_criterion
@@ -36,7 +35,7 @@ from sparkrules.search.weighted_sample import draw
 _LOGITS_PER_POINT = math.log(2) / POINTS_TO_DOUBLE
 _SAMPLE_ROWS, _SAMPLE_VALUES = 50_000, 10_000_000
 _PASSES = 5
-_LEAST_MOVE_COST = 4
+_LEAST_MOVE_COST = 1.0
 """In nats. A threshold moves for a quarter of this, or to a rounder number at that loss."""
 
 
@@ -69,7 +68,7 @@ def learn(options: ScorecardOptions, table: BinnedTable, trace: Trace) -> RuleLi
 
 
 class _Tuner:
-    """Each pass gives a Newton step, the rules that are not worth their cost, and the thresholds' best moves."""
+    """Each pass gives a Newton step, the rules not worth their cost, and the thresholds' best moves."""
 
     def __init__(self, objective: Objective, constraints: Constraints, trace: Trace) -> None:
         self._objective, self._table, self._limits, self._trace = (
@@ -85,7 +84,7 @@ class _Tuner:
         )
         wrong = chance_of(np.where(is_positive, -totals, totals))
         loss = np.logaddexp(0, np.where(is_positive, -totals, totals) * _LOGITS_PER_POINT)
-        curvature = np.maximum(wrong * (1 - wrong), wrong / MOST_STEP * (wrong > 0.999))
+        curvature = np.maximum(wrong * (1 - wrong), wrong / MOST_STEP)
         link = np.stack([loss, np.where(is_positive, wrong, -wrong), curvature], axis=-1)
         scale = objective.filling(loss.max())
         self._link, self._unit = link * (objective.factors * scale)[:, None, None], objective.unit * scale
@@ -103,6 +102,7 @@ class _Tuner:
             is_settled = stays.all() and np.abs(fitted - points).max() <= 1
             if cost <= lowest + len(moves) * ROUNDING_SLACK * self._move_cost or not moves:
                 best, lowest = (list(compress(rules, stays[1:])), fitted), cost
+                curvatures = self._hessian(counts)[stays][:, stays]
                 moves = self._moves(rules, counts, stays[1:])
                 self._trace.note(
                     f"on all rows, {len(best[0])} rules stay and {len(moves)} may move  (cost {cost:.6g})"
@@ -112,31 +112,39 @@ class _Tuner:
             if is_settled and not moves:
                 break
             rules, points = changed(RuleList(best[0], [0] * len(best[0]), 0), moves).rules, best[1]
-        counts_for = [
-            points != 0 or rule in self._limits.kept
-            for rule, points in zip(best[0], best[1][1:], strict=True)
-        ]
-        return list(compress(best[0], counts_for)), best[1][[True, *counts_for]]
+        rules, points = best[0], self._merged(*best, curvatures)
+        matters = [own != 0 or rule in self._limits.kept for rule, own in zip(rules, points[1:], strict=True)]
+        return list(compress(rules, matters)), points[[True, *matters]]
+
+    def _merged(self, rules: Sequence[Conjunction], points: np.ndarray, hessian: np.ndarray) -> np.ndarray:
+        """Two rules on nearly the same rows only share the ridge's penalty, so one takes all the points."""
+        own = [at for at, rule in enumerate(rules, 1) if rule not in self._limits.kept]
+        points = points.copy()
+        for pair in combinations(own, 2):
+            small, large = sorted(pair, key=lambda at: abs(points[at]))
+            apart = hessian[small, small] + hessian[large, large] - 2 * hessian[small, large]
+            loss = apart * (points[small] * _LOGITS_PER_POINT) ** 2 / 2
+            if points[small] * points[large] > 0 and loss < self._limits.condition_cost(self._null_loss) / 4:
+                points[large], points[small] = points[large] + points[small], 0
+        return points
+
+    def _hessian(self, counts: CardCounts) -> np.ndarray:
+        return (counts.hessian + np.tril(counts.hessian, -1).T) / self._unit
 
     @property
     def _move_cost(self) -> float:
-        return max(
-            self._limits.condition_cost(self._null_loss) / 4, float(os.environ.get("MC", _LEAST_MOVE_COST))
-        )
+        return max(self._limits.condition_cost(self._null_loss) / 4, _LEAST_MOVE_COST)
 
     def _refitted(
         self, rules: Sequence[Conjunction], points: np.ndarray, counts: CardCounts
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """Which stay, their whole points, and the cost that the quadratic model expects of them."""
         limits, weights = self._limits, points * _LOGITS_PER_POINT
-        hessian, gradient = (
-            (counts.hessian + np.tril(counts.hessian, -1).T) / self._unit,
-            counts.gradient / self._unit,
-        )
+        hessian, gradient = self._hessian(counts), counts.gradient / self._unit
         terms, pull = limits.terms(rules, len(rules), self._null_loss), (hessian * weights).sum(axis=1)
         least = self._table.min_weight / self._table.totals.sum() * counts.covered[0]
         terms.costs[(counts.covered < max(least, 1)) & (terms.sizes > 0)] = np.inf
-        subset = Subset(hessian + np.diag(ridges(limits, len(points))), gradient + pull, len(points), terms)
+        subset = Subset(hessian + np.diag(ridges(len(points))), gradient + pull, len(points), terms)
         subset.improve(0, limits.max_size, limits.max_rules, 0.0)
         fitted = np.clip(np.rint(subset.weights / _LOGITS_PER_POINT), -SUREST_POINTS, SUREST_POINTS)
         # The base makes up for the rounding of the others.
@@ -179,11 +187,6 @@ def _as_rule_list(table: BinnedTable, rules: Sequence[Conjunction], points: np.n
 
     rules = sorted(own, key=place)
     amounts = [own[rule] for rule in rules]
-    raising = strongest_first(amounts)
-    order = [*raising, *(at for at in range(len(rules)) if at not in raising)]
-    covered, decided = table.rows.aggregate(RuleCounts([rules[at] for at in order]))
-    decided[-1], decided[len(raising) : -1] = decided[len(raising) :].sum(axis=0), 0
-    back = np.argsort([*order, len(rules)])
-    counts, default = ListCounts(covered[back[:-1]], decided[back]), commonest_class(table)
+    counts, default = table.rows.aggregate(RuleCounts(rules)), commonest_class(table)
     labels = [cast(int, table.target) if amount > 0 else default for amount in amounts]
     return RuleList(rules, labels, default, counts, "points", [*amounts, int(points[0])])

@@ -80,7 +80,7 @@ class Proposer:
     def _narrowed(
         self, design: Design, parents: list[Conjunction], ridge: float, cost: float, most: int
     ) -> list[Conjunction]:
-        """Both sides of the best splits of the parents' rows, at most one split for each parent and column."""
+        """Both sides of the best splits of the parents' rows, at most one for each parent and column."""
         parents = [parent for parent in parents if len(parent) < self._longest]
         if not parents:
             return []
@@ -118,7 +118,7 @@ class Proposer:
         return literal._replace(codes=(int(min(max(literal.codes[0] + shift, 1), last)),))
 
     def _canonical(self, rule: Conjunction) -> Conjunction:
-        """Where no value is missing a step and its opposite are the same, so a column's steps all face one way."""
+        """Where no value is missing a step equals its opposite, so a column's steps all face one way."""
         if len(rule) > 1:
             rule = simplify(tuple(sorted(rule)))
         if len(rule) == 1 and rule[0].op in (AT_MOST, NOT_IN) and not self._has_missing[rule[0].column]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules.binning.literals import MISSING, Conjunction
-from sparkrules.learners.scorecard.constraints import Constraints
+from sparkrules.learners.scorecard.constraints import RIDGE, Constraints
 from sparkrules.learners.scorecard.design import Design, sums
 from sparkrules.learners.scorecard.proposals import Proposer
 from sparkrules.learners.scorecard.selection import Subset
@@ -20,7 +19,7 @@ from sparkrules.search.weighted_sample import WeightedSample
 
 _LONGEST = 3
 _HEAVIEST = 4
-_MOVES, _PATIENCE = 8, 3
+_MOVES, _PATIENCE, _LEAST_ROUNDS = 8, 3, 15
 
 
 class Card(NamedTuple):
@@ -41,11 +40,11 @@ class CardSearch:
         self._proposer = Proposer(table.binning, constraints.is_open, has_missing, longest, salt)
 
     def best(self) -> Card:
-        """In the table's own codes. A round that makes the card worse is undone, and the next is more careful."""
+        """In the table's own codes. A round that makes the card worse is undone, and the next does less."""
         limits, odds = self._constraints, math.log(self._totals[1] / self._totals[0])
         card, cost, scores = Card([], np.array([odds])), math.inf, np.full(len(self._rows[0]), odds)
         moves, shadow_cost, idle = _MOVES + len(limits.kept), 0.0, 0
-        for _ in range(int(float(os.environ.get("RO", 15))) + limits.max_size // 4):
+        for _ in range(_LEAST_ROUNDS + limits.max_size // 4):
             self._table.progress.stage(f"searching on {len(scores):,} rows, at {len(card.rules)} rules")
             design = Design(*self._rows, scores)
             trial, shadow_cost = self._chosen(design, card, moves, shadow_cost)
@@ -66,7 +65,7 @@ class CardSearch:
     def _chosen(self, design: Design, card: Card, moves: int, shadow_cost: float) -> tuple[Card, float]:
         limits, own = self._constraints, [rule for rule in card.rules if rule not in self._constraints.kept]
         proposed = self._proposer.propose(
-            design, own, limits.ridge, limits.condition_cost(self._null_loss) + shadow_cost
+            design, own, RIDGE, limits.condition_cost(self._null_loss) + shadow_cost
         )
         rules = list(
             dict.fromkeys(
@@ -79,14 +78,14 @@ class CardSearch:
             terms.costs[is_small & (terms.sizes > 0)] = np.inf
         hessian = design.hessian(covers, design.curvatures)
         target = sums(covers, design.slopes) + (hessian[:, : len(card.weights)] * card.weights).sum(axis=1)
-        subset = Subset(hessian + np.diag(ridges(limits, len(covers))), target, len(card.weights), terms)
+        subset = Subset(hessian + np.diag(ridges(len(covers))), target, len(card.weights), terms)
         shadow_cost = subset.improve(moves, limits.max_size, limits.max_rules, shadow_cost)
         return Card(list(compress(rules, subset.is_in[1:])), subset.weights), shadow_cost
 
     def _fitted(self, design: Design, card: Card) -> tuple[Card, float, np.ndarray]:
         """Also the loss and the rows' scores. A rule whose weight takes the wrong sign goes."""
         while True:
-            penalties = ridges(self._constraints, len(card.weights))
+            penalties = ridges(len(card.weights))
             weights, loss, scores = design.fit(design.covers([(), *card.rules]), card.weights, penalties)
             stays = weights * [0, *map(self._constraints.sign, card.rules)] >= 0
             card = Card(list(compress(card.rules, stays[1:])), weights[stays])
@@ -94,6 +93,6 @@ class CardSearch:
                 return card, loss, scores
 
 
-def ridges(constraints: Constraints, size: int) -> np.ndarray:
+def ridges(size: int) -> np.ndarray:
     """The base has next to none."""
-    return np.array([1e-6, *[constraints.ridge] * (size - 1)])
+    return np.array([1e-6, *[RIDGE] * (size - 1)])

@@ -29,7 +29,10 @@ _TENTHS = 10
 class Points(Combiner):
     """An outcome is a total, counted from the lowest that a row can have."""
 
-    description = f"A row adds up the points of the rules it meets. 0 is even odds, and {POINTS_TO_DOUBLE} more double them."
+    description = (
+        "A row adds up the points of the rules it meets. "
+        f"0 is even odds, and {POINTS_TO_DOUBLE} more double them."
+    )
     takes_points = is_for_ranking = True
     outputs = (*Combiner.outputs, "points")
 
@@ -38,7 +41,9 @@ class Points(Combiner):
         self._points, self._base = [rule.points or 0 for rule in model.rules], model.base_points or 0
         self._reach = [self._base + sum(end(points, 0) for points in self._points) for end in (min, max)]
         self._lowest, self._highest = np.clip(self._reach, -SUREST_POINTS, SUREST_POINTS).tolist()
-        self._raising = strongest_first(self._points)
+        raising = (at for at, points in enumerate(self._points) if points > 0)
+        self._raising = sorted(raising, key=lambda at: -self._points[at])
+        """The first of these that a row meets is named as its rule."""
 
     @property
     def width(self) -> int:
@@ -101,14 +106,16 @@ class Points(Combiner):
     def compute_own(
         self, frame: Frame, matches: Matches, decision: Decision, explain: bool
     ) -> Sequence[Column]:
-        """A reason is a column's steps together, or one combination, where it adds more than for the mean row."""
+        """A reason is one column's steps, or one combination, where it adds more than for the mean row."""
         if not explain:
             return [frame.functions.as_integer(decision.points)]
         f, rules, groups = frame.functions, self._model.rules, defaultdict(list)
-        # What a rule adds over the mean row, in the one of its two states that raises the risk.
         typical = [points * self._share(at) for at, points in enumerate(self._points)]
-        excess = [max(points, 0) - mean for points, mean in zip(self._points, typical, strict=True)]
-        for at in sorted(range(len(rules)), key=lambda at: -excess[at]):
+        # A column's reason names its narrowest step: the one that the fewest rows have on the risky side.
+        risky = [
+            self._share(at) if points > 0 else 1 - self._share(at) for at, points in enumerate(self._points)
+        ]
+        for at in sorted(range(len(rules)), key=risky.__getitem__):
             columns = {condition.column for condition in rules[at].conditions}
             groups[columns.pop() if len(columns) == 1 else at].append(at)
         amounts, named = [], []
@@ -154,11 +161,6 @@ class Points(Combiner):
     def _share(self, position: int) -> float:
         rule, total = self._model.rules[position], sum(self._model.table_counts or ())
         return sum(rule.covered) / total if rule.covered and total else sum(rule.assumed or ())
-
-
-def strongest_first(points: Sequence[float]) -> list[int]:
-    """The positions of the points above 0. The first of these rules that a row meets is named as its decider."""
-    return sorted((at for at, amount in enumerate(points) if amount > 0), key=lambda at: -points[at])
 
 
 def chance_of(points: np.ndarray) -> np.ndarray:
