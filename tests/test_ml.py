@@ -44,16 +44,16 @@ def test_the_stage_learns_the_learners_own_rules_and_keeps_the_labels_type(order
     assert model.rule_model == Ripper(label="late", max_conditions=2, seed=5).fit(orders)
     assert str(model) == str(model.rule_model)
     scored = model.transform(orders)
-    assert scored.columns == [*orders.columns, *OUTPUTS]
+    assert scored.columns == [*orders.columns, *OUTPUTS, "probability_yes"]
     assert_column_equality(scored, "late", "prediction")
 
 
 @pytest.mark.parametrize(
     ("first", "second", "classes", "prediction", "vector"),
     [
-        (2, 0, [0, 1, 2], 2.0, [1 / 4, 0, 3 / 4]),
-        (-1, 1, [-1, 1], -1.0, [3 / 4, 1 / 4]),
-        ("'b'", "'a'", ["a", "b"], "b", [1 / 4, 3 / 4]),
+        (2, 0, [0, 1, 2], 2.0, [1.5 / 5, 0, 3.5 / 5]),
+        (-1, 1, [-1, 1], -1.0, [3.5 / 5, 1.5 / 5]),
+        ("'b'", "'a'", ["a", "b"], "b", [1.5 / 5, 3.5 / 5]),
     ],
 )
 def test_the_vector_has_a_share_per_class_at_the_classes_index(
@@ -170,3 +170,17 @@ def test_the_rest_of_the_package_does_not_import_spark_ml():
         "    if module.name.split('.')[1] not in ('ml', '__main__'): __import__(module.name)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_scorecard_stage_adds_points_and_saves(orders, tmp_path):
+    stage = RuleClassifier(labelCol="late", algorithm="scorecard", maxSize=3).fit(orders)
+    stage.save(str(tmp_path / "card"))
+    scored = RuleClassificationModel.load(str(tmp_path / "card")).transform(orders)
+    columns = ["prediction", "points", "probability_yes"]
+    assert 0 < stage.rule_model.size <= 3
+    assert_df_equality(
+        scored.select(columns),
+        stage.rule_model.transform(orders).select(columns),
+        ignore_nullable=True,
+        ignore_metadata=True,
+    )

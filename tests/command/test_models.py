@@ -3,6 +3,7 @@
 import json
 import sqlite3
 
+import pandas as pd
 import pytest
 
 from sparkrules import RuleModel
@@ -131,3 +132,20 @@ def test_a_rollback_over_a_damaged_live_model_really_happens(command, refusal, r
 @pytest.mark.parametrize("option", ["--report ~/e.pdf", "--json ~/e.xlsx"])
 def test_a_report_is_not_given_the_ending_of_another_format(refusal, option):
     assert option.rpartition(".")[2] in refusal(f"{EVALUATE} {option}")
+
+
+def test_a_card_is_trained_from_a_config_file_cut_and_gated(command, orders, tmp_path):
+    (tmp_path / "card.yaml").write_text(
+        "algorithm: scorecard\nlabel: late\ntarget: yes\nexclude: [id]\nmonotone: {amount: 1}\n"
+    )
+    assert " POINTS" in command("train ~/orders.csv --config ~/card.yaml --model ~/card").out
+    command("edit ~/orders.csv --model ~/card --overwrite --max-alert-rate 0.3")
+    command("predict ~/orders.csv --model ~/card --output ~/out.csv --explain")
+    scored = pd.read_csv(tmp_path / "out.csv")
+    flagged = scored["prediction"] == "yes"
+    assert 0 < flagged.mean() <= 0.3
+    assert scored["points"][flagged].min() > scored["points"][~flagged].max()
+    command("evaluate ~/orders.csv --model ~/card --min-auc 0.99")
+    assert (
+        "log loss" in command("evaluate ~/orders.csv --model ~/card --max-log-loss 0.0001", code=3).last_line
+    )

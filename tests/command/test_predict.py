@@ -9,6 +9,7 @@ import pytest
 
 from sparkrules.io.writing import destinations, staging
 
+OUTPUTS = ["prediction", "probability", "rule", "probability_yes"]
 PREDICT = "predict ~/orders.csv --model ~/rules.txt"
 EVALUATE = "evaluate ~/orders.csv --model ~/rules.txt"
 
@@ -23,7 +24,7 @@ def csv_rows(path):
 def test_every_row_is_scored_beside_its_own_columns(command, orders, tmp_path):
     assert command(f"{PREDICT} --output ~/out").out == ""
     scored = pd.read_parquet(tmp_path / "out")
-    assert list(scored.columns) == ["id", "code", "amount", "late", "prediction", "probability", "rule"]
+    assert list(scored.columns) == ["id", "code", "amount", "late", *OUTPUTS]
     assert list(scored[["id", "code", "amount", "prediction"]].itertuples(index=False, name=None)) == orders
 
 
@@ -39,7 +40,7 @@ def test_kept_columns_and_explanations_go_to_one_json_file(command, orders, tmp_
 
 def test_a_tested_column_may_be_kept_under_another_case(command, tmp_path):
     command(f"{PREDICT} --output ~/out --keep AMOUNT")
-    assert list(pd.read_parquet(tmp_path / "out")) == ["AMOUNT", "prediction", "probability", "rule"]
+    assert list(pd.read_parquet(tmp_path / "out")) == ["AMOUNT", *OUTPUTS]
 
 
 @pytest.mark.parametrize(("ending", "codec"), [("gz", gzip), ("bz2", bz2)])

@@ -36,6 +36,22 @@ def orders(rows, seed=0, noise=0.05):
     return pd.concat([frame, frame.head(rows // 10)], ignore_index=True)
 
 
+def loans(rows, seed=0):
+    """About 6% defaults, whose odds follow a card. `idle` says nothing."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "income": rng.integers(10, 100, rows),
+            "debt": np.where(rng.random(rows) < 0.05, np.nan, rng.integers(0, 100, rows)),
+            "home": rng.choice(["own", "rent", "other"], rows),
+            "idle": rng.random(rows),
+        }
+    )
+    strained = (frame.debt > 70) & (frame.home == "rent")
+    points = -120 + 30 * (frame.income <= 30) + 20 * (frame.income <= 60) + 60 * strained
+    return frame.assign(bad=rng.random(rows) < 1 / (1 + 2 ** (-points / 20)))
+
+
 def to_spark(spark, frame, folder):
     """Through Parquet, which keeps every type on every version of Spark."""
     path = folder / "table.parquet"

@@ -49,8 +49,8 @@ def test_labels_of_pure_noise_give_no_rules(rows, shares):
         assert CompactRules(label="y").fit(frame).rules == ()
 
 
-def test_defaults_give_no_rule_for_a_class_that_is_nowhere_likely_and_say_what_would():
-    model = CompactRules(label="y").fit(rising_risk(100_000))
+def test_errors_give_no_rule_for_a_class_that_is_nowhere_likely_and_say_what_would():
+    model = CompactRules(label="y", objective="errors").fit(rising_risk(100_000))
     assert model.rules == ()
     assert "min_precision or max_alert_rate, or a class_weight" in model.training.notes[-1]
 

@@ -6,8 +6,10 @@ import struct
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from fractions import Fraction
+from itertools import permutations
 
 import pyarrow as pa
+import pytest
 from hypothesis import strategies as st
 
 from sparkrules import Condition, Rule, RuleModel
@@ -108,7 +110,8 @@ COLUMNS = {
     "a\\b -- c": "tinyint",
 }
 LABEL_TYPES = ["string", "bigint", "boolean", "string", "double", "tinyint", "date", "decimal(10,2)", "float"]
-CONFLICTS = ["first", "vote", "weighted", "counts"]
+LISTS = ["first", "tiers"]
+CONFLICTS = ["first", "vote", "weighted", "counts", "tiers", "points"]
 
 
 def random_rows(seed, count=200):
@@ -136,6 +139,9 @@ def _model(pick, label_type, conflicts, rules, conditions):
     pool = sorted(set(VALUES[label_type]))
     classes = sorted(pool.pop(pick(range(len(pool)))) for _ in range(min(len(pool), 4)))
 
+    positive, other = pick(list(permutations(classes, 2)))
+    is_card = conflicts == "points"
+
     def rule():
         decided = [pick([0, 1, 2, 5]) for _ in classes]
         return Rule(
@@ -145,6 +151,7 @@ def _model(pick, label_type, conflicts, rules, conditions):
             decided=tuple(decided),
             weight=pick([0, 0.1, 0.2, 0.3, 1, 2.5]),
             comment=pick(["", "why: it's <b>known</b>\nsecond # line"]),
+            points=pick([-700, -31, -1, 0, 7, 20, 20, 700]) if is_card else None,
         )
 
     return RuleModel(
@@ -153,9 +160,13 @@ def _model(pick, label_type, conflicts, rules, conditions):
         classes=tuple(classes),
         columns=COLUMNS,
         rules=tuple(rule() for _ in range(rules)),
-        default=pick(classes),
+        default=other,
         default_counts=tuple(pick(range(1, 10)) for _ in classes),
         conflicts=conflicts,
+        positive=positive,
+        base_points=pick([-40, 0, 3]) if is_card else None,
+        threshold=pick([None, 0.3]) if is_card else None,
+        search_cost=pick([0, 1.5]),
     )
 
 
@@ -222,10 +233,22 @@ def vote(model, rule, label):
     return Fraction(str(rule.weight if model.conflicts == "weighted" else 1)) * (rule.label == label)
 
 
+def chance(card, row):
+    points = card.base_points + sum(rule.points for rule in rules_met(card, row))
+    return 1 / (1 + 2 ** (-max(-1000, min(points, 1000)) / 20))
+
+
 def decide(model, row):
     """The prediction and the deciding rule's id, as docs/models.md defines them."""
     met = rules_met(model, row)
-    if model.conflicts == "first":
+    if model.conflicts == "points":
+        strongest = max(met, key=lambda rule: rule.points, default=None)
+        is_flagged = chance(model, row) >= (model.threshold or 0.5)
+        return (
+            model.positive if is_flagged else model.default,
+            strongest.id if met and strongest.points > 0 else "default",
+        )
+    if model.conflicts in LISTS:
         return (met[0].label, met[0].id) if met else (model.default, "default")
     by_first_rule = dict.fromkeys([*(rule.label for rule in model.rules), *model.classes])
     winner = max(by_first_rule, key=lambda label: sum(vote(model, rule, label) for rule in met))
@@ -242,6 +265,19 @@ def expected(model, rows):
 def select_both(model, dialect):
     """A query of table `t` for the prediction and the deciding rule."""
     return f"SELECT {model.to_sql(dialect)}, {model.to_sql(dialect, output='rule')} FROM t ORDER BY n"
+
+
+def select_probability(model, dialect):
+    return f"SELECT {model.to_sql(dialect, output='probability')} FROM t ORDER BY n"
+
+
+def probabilities(model, rows):
+    """Of the positive class, as one-column rows. Only a card's are worked out here."""
+    if model.conflicts == "points":
+        found = [chance(model, row) for row in rows]
+    else:
+        (found,) = model.transform(pandas_frame(rows)).filter(like="probability_").to_numpy().T
+    return [(pytest.approx(value, rel=1e-12, abs=0),) for value in found]
 
 
 def double_quoted(name):

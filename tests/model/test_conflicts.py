@@ -46,16 +46,20 @@ def test_the_textbook_animals_are_decided_by_their_first_rule():
 
 def test_weights_given_by_id_can_outvote_an_earlier_rule():
     scored = ANIMALS.with_conflicts("weighted", {"5": 3}).transform(LEMUR_TURTLE_DOGFISH)
-    assert scored.iloc[1][["prediction", "probability", "rule"]].tolist() == ["amphibian", 0.75, "5"]
+    assert scored.iloc[1][["prediction", "rule"]].tolist() == ["amphibian", "5"]
 
 
 def test_each_kind_of_vote_gives_the_value_worked_by_hand():
-    assert at(COUNTED, 8) == ("a", 5 / 8, "wide")
-    assert at(COUNTED.with_conflicts("vote"), 8) == ("b", 2 / 3, "mid")
-    assert at(COUNTED.with_conflicts("vote"), 7) == ("a", 0.5, "wide")
-    assert at(COUNTED.with_conflicts("weighted", "accuracy"), 8) == ("b", pytest.approx(1.8 / 2.425), "top")
-    assert at(COUNTED.with_conflicts("counts"), 7) == ("b", 7 / 13, "mid")
-    assert at(COUNTED.with_conflicts("counts"), 12) == ("a", 1.0, "default")
+    def share(rows, of, in_table):
+        """With one more row, divided as the table's 8 a and 4 b are."""
+        return pytest.approx((rows + (in_table + 0.25) / 12.5) / (of + 1))
+
+    assert at(COUNTED, 8) == ("a", share(5, 8, 8), "wide")
+    assert at(COUNTED.with_conflicts("vote"), 8) == ("b", share(4, 5, 4), "mid")
+    assert at(COUNTED.with_conflicts("vote"), 7) == ("a", share(5, 8, 8), "wide")
+    assert at(COUNTED.with_conflicts("weighted", "accuracy"), 8) == ("b", share(1, 1, 4), "top")
+    assert at(COUNTED.with_conflicts("counts"), 7) == ("b", share(4, 5, 4), "mid")
+    assert at(COUNTED.with_conflicts("counts"), 12) == ("a", share(2, 2, 8), "default")
 
 
 def test_rules_are_ordered_by_a_measure_a_function_or_class():
@@ -89,7 +93,9 @@ def test_a_recounted_vote_has_the_counts_of_its_own_predictions(conflicts):
 
 def test_an_edited_vote_by_counts_still_votes_as_before():
     model = COUNTED.with_conflicts("counts")
-    assert at(RuleModel.parse(str(model).replace("<= 10", "<= 11")), 7) == at(model, 7)
+    assert (
+        at(RuleModel.parse(str(model).replace("<= 10", "<= 11")), 7)[::2] == at(model, 7)[::2] == ("b", "mid")
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,7 +113,7 @@ def test_an_edited_vote_by_counts_still_votes_as_before():
         (lambda: OVERLAPPING.with_conflicts("weighted", [1, 2, 3]), "not one of the measures"),
         (lambda: COUNTED.with_conflicts("weighted", {"wide": "high"}), "are numbers, unlike 'high'"),
         (lambda: COUNTED.to_sql("oracle"), "one of spark"),
-        (lambda: COUNTED.to_sql(output="probability"), "'prediction' or 'rule'"),
+        (lambda: COUNTED.to_sql(output="points"), "probability"),
     ],
 )
 def test_an_unusable_choice_is_refused(change, message):

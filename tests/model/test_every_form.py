@@ -32,13 +32,13 @@ def on_pandas(model):
     return list(zip(scored["prediction"].tolist(), scored["rule"], strict=True))
 
 
-def on_duckdb(model, optimize=True):
+def on_duckdb(model, optimize=True, select=g.select_both):
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
         connection.register("source", g.arrow_table(ROWS))
         connection.execute("CREATE TABLE t AS SELECT * FROM source")
         if not optimize:
             connection.execute("PRAGMA disable_optimizer")
-        return connection.execute(g.select_both(model, "duckdb")).fetchall()
+        return connection.execute(select(model, "duckdb")).fetchall()
 
 
 def as_sqlite_stores(value):
@@ -53,6 +53,9 @@ def check_sqlite(model):
         stored = [[as_sqlite_stores(value) for value in row.values()] for row in ROWS]
         connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(ROWS[0]))})", stored)
         found = connection.execute(g.select_both(model, "sqlite")).fetchall()
+        assert connection.execute(g.select_probability(model, "sqlite")).fetchall() == g.probabilities(
+            model, ROWS
+        )
     assert found == [(as_sqlite_stores(label), rule) for label, rule in g.expected(model, ROWS)]
 
 
@@ -64,6 +67,7 @@ def test_pandas_text_file_duckdb_and_sqlite_agree_row_for_row(tmp_path_factory, 
 
     assert on_pandas(model) == expected
     assert on_duckdb(model) == expected
+    assert on_duckdb(model, select=g.select_probability) == g.probabilities(model, ROWS)
     check_sqlite(model)
     for copy in (RuleModel.parse(str(model)), RuleModel.load(tmp_path)):
         assert copy == model
@@ -71,7 +75,7 @@ def test_pandas_text_file_duckdb_and_sqlite_agree_row_for_row(tmp_path_factory, 
         assert on_pandas(copy) == expected
 
 
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize("seed", range(12))
 def test_spark_transform_and_spark_sql_agree_row_for_row(seed, spark, spark_rows, settings):
     settings({"spark.sql.ansi.enabled": seed % 2 == 0, "spark.sql.session.timeZone": "America/Los_Angeles"})
     model = g.random_model(seed, rules=10)
@@ -86,6 +90,9 @@ def test_spark_transform_and_spark_sql_agree_row_for_row(seed, spark, spark_rows
         assert [row[name] for row in found] == local[name].tolist()
     assert np.allclose(local.filter(like="probability_").sum(axis=1), 1)
     assert list(map(tuple, spark.sql(g.select_both(model, "spark")).collect())) == g.expected(model, ROWS)
+    assert list(map(tuple, spark.sql(g.select_probability(model, "spark")).collect())) == g.probabilities(
+        model, ROWS
+    )
 
 
 def test_spark_scoring_does_not_depend_on_how_the_session_reads_escapes(spark_rows, settings):
@@ -105,7 +112,7 @@ def test_explain_lists_every_rule_met_on_both_kinds_of_frame(spark_rows):
     assert [row["explanation"] for row in found] == local["explanation"].tolist()
 
 
-@pytest.mark.parametrize("conflicts", ["first", "weighted"])
+@pytest.mark.parametrize("conflicts", ["first", "weighted", "points"])
 def test_a_thousand_rules_run_on_pandas_duckdb_and_sqlite(conflicts):
     model = g.random_model(0, rules=1000, conflicts=conflicts, conditions=(3, 3))
     # As docs/sql.md advises, because DuckDB's optimiser is very slow on a large vote.

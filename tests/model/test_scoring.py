@@ -147,7 +147,7 @@ def test_spark_scoring_adds_typed_columns_and_runs_no_python(spark, capsys):
     schema = "x long, prediction byte, probability double, rule string"
     schema += ", `probability_-1` double, probability_7 double"
     expected = spark.createDataFrame(
-        [(1, -1, 1.0, "default", 1.0, 0.0), (2, 7, 0.75, "high", 0.25, 0.75)], schema
+        [(1, -1, None, "default", None, None), (2, 7, 3.5 / 5, "high", 1.5 / 5, 3.5 / 5)], schema
     )
 
     assert_df_equality(scored, expected, ignore_nullable=True)
@@ -175,15 +175,15 @@ def test_a_collation_does_not_change_which_text_is_equal(spark):
 def test_a_model_with_no_rules_gives_the_default(spark):
     model = RuleModel.parse("ELSE 'no'")
     for variant in (model, model.with_conflicts("vote")):
-        assert tuple(variant.explain(spark.range(1), all_rules=True).first())[1:4] == ("no", 1.0, "default")
+        assert tuple(variant.explain(spark.range(1), all_rules=True).first())[1:4] == ("no", None, "default")
         assert variant.explain(pd.DataFrame({"x": [1]}), all_rules=True)["rules_met"].tolist() == [[]]
 
 
 def test_classes_that_differ_only_by_case_get_distinct_columns():
-    scored = RuleModel.parse("IF x > 1 THEN 'a'\nELSE 'A'").transform(
+    scored = RuleModel.parse("IF x > 1 THEN 'a' [decides {'a': 3}]\nELSE 'A'").transform(
         pd.DataFrame({"x": [2]}), all_classes=True
     )
-    assert scored.iloc[0, -2:].to_dict() == {"probability_A_0": 0.0, "probability_a_1": 1.0}
+    assert scored.iloc[0, -2:].to_dict() == {"probability_A_0": 0.5 / 4, "probability_a_1": 3.5 / 4}
 
 
 def test_hundreds_of_classes_score_and_evaluate(spark):

@@ -225,10 +225,10 @@ def load_sample(name, folder):
     return RuleModel.load(folder)
 
 
-@pytest.mark.parametrize("version", ["format_1", "format_2"])
-def test_a_file_of_each_format_version_still_loads(tmp_path, version):
-    text = Path(__file__).with_name(version).joinpath("rules.txt").read_text(encoding="utf-8")
-    assert load_sample(f"{version}/rules.parquet", tmp_path) == RuleModel.parse(text)
+@pytest.mark.parametrize("name", ["format_1/rules", "format_2/rules", "format_2/tiers", "format_2/card"])
+def test_a_file_of_each_format_version_still_loads(tmp_path, name):
+    text = (Path(__file__).parent / f"{name}.txt").read_text(encoding="utf-8")
+    assert load_sample(f"{name}.parquet", tmp_path) == RuleModel.parse(text)
 
 
 def test_rules_on_floats_in_format_1_meet_the_rows_that_they_met_when_saved(tmp_path):

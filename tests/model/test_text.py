@@ -86,10 +86,10 @@ def test_an_edit_keeps_ids_and_comments_but_never_shows_old_counts(edit):
 
 def test_an_edited_rule_keeps_its_probability_until_a_recount_makes_it_true():
     edited = RuleModel.parse(str(MODEL).replace("> 100", "> 350"))
-    assert edited.transform(ORDERS)["probability"][3] == pytest.approx(2 / 3, abs=1e-4)
+    assert edited.transform(ORDERS)["probability"][3] == pytest.approx((2 + 2.25 / 5.5) / 4, abs=1e-4)
     assert edited.recount(ORDERS).transform(ORDERS).loc[3, ["prediction", "probability"]].tolist() == [
         True,
-        0.0,
+        pytest.approx((0 + 2.25 / 5.5) / 2),
     ]
 
 

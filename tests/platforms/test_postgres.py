@@ -75,6 +75,9 @@ def postgres(server):
 @pytest.mark.parametrize("seed", range(72))
 def test_postgres_agrees_with_the_rules_row_for_row(postgres, seed):
     model = g.random_model(seed)
+    assert postgres.execute(g.select_probability(model, "postgres")).fetchall() == g.probabilities(
+        model, ROWS
+    )
     assert postgres.execute(g.select_both(model, "postgres")).fetchall() == g.expected(model, ROWS)
 
 
