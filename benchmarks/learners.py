@@ -17,8 +17,13 @@ from sparkrules.options import LEARNERS as CLASS_NAMES
 
 LEARNERS: dict[str, tuple[str, dict[str, str]]] = {
     **{name: (name, {}) for name in CLASS_NAMES if name != "covering"},
+    "compact": ("compact", {"objective": "errors"}),
+    "tiers": ("compact", {"objective": "log_loss"}),
     **{search: ("covering", {"search": search}) for search in ("top-down", "bottom-up")},
 }
+RANKERS = ("tiers", "scorecard")
+"""These need two classes or a target."""
+CLASSIFIERS = [name for name in LEARNERS if name not in RANKERS]
 COMPACT_SEEDS = 3
 _WARM_UP_ROWS = 600
 
@@ -28,10 +33,15 @@ def make_learner(name: str, **options: Any) -> Any:
     return getattr(sparkrules, CLASS_NAMES[learner])(label=LABEL, progress=False, **fixed, **options)
 
 
-def learner_arguments(name: str) -> list[str]:
+def learner_arguments(name: str, **options: str) -> list[str]:
     """The same choice on the command line."""
     learner, fixed = LEARNERS[name]
-    return [f"--{option}={value}" for option, value in {"algorithm": learner, **fixed}.items()]
+    return [f"--{option}={value}" for option, value in {"algorithm": learner, **fixed, **options}.items()]
+
+
+def target_for(name: str, target: str) -> dict[str, str]:
+    """The option that lets a learner take more than two classes."""
+    return {"target": target} if name in RANKERS else {}
 
 
 def fit(name: str, split: Split, clock: Callable = timed, **options: Any) -> Outcome:
@@ -53,7 +63,7 @@ def cross_validate(name: str, table: RealTable, seeds: int | None = None, **opti
 @cache
 def warm_up(name: str) -> None:
     """Compiles or loads the kernels, once in each process."""
-    make_learner(name).fit(warm_up_frame(_WARM_UP_ROWS))
+    make_learner(name, **target_for(name, "2")).fit(warm_up_frame(_WARM_UP_ROWS))
 
 
 def warm_up_frame(rows: int) -> pd.DataFrame:

@@ -28,6 +28,7 @@ RARE_CLASS = "c1"
 _ROWS_PER_FILE = 500_000
 _PROBE_ROWS = 200_000
 _NULL_SHARE = 0.02
+_BASE_POINTS = -110
 _CARDINALITIES = (3, 5, 8, 12, 24, 50, 200, 2000)
 _PARTS = ("train", "test")
 
@@ -103,12 +104,15 @@ class Planted:
         scored = (model.transform(pd.read_parquet(path)) for path in self.test_files())
         return pd.concat([part[[LABEL, TRUTH, "prediction"]].astype(object) for part in scored])
 
+    @property
+    def _kind(self) -> str:
+        return "rare" if self.rare else f"{self.classes}classes"
+
     def _planted_rules(self) -> list[_Rule]:
         return _draw_rules(self.seed, self.columns, self.rules, self.classes, self.rare)
 
     def _files(self, part: str, rows: int) -> list[Path]:
-        classes = "rare" if self.rare else f"{self.classes}classes"
-        folder = self.root / f"seed{self.seed}-{self.columns}columns-{self.rules}rules-{classes}"
+        folder = self.root / f"seed{self.seed}-{self.columns}columns-{self.rules}rules-{self._kind}"
         sizes = [min(_ROWS_PER_FILE, rows - start) for start in range(0, rows, _ROWS_PER_FILE)]
         files = [
             (folder / f"{part}-{position}-{size}rows.parquet", position, size)
@@ -124,24 +128,59 @@ class Planted:
     def _write(self, part: str, rules: list[_Rule], path: Path, position: int, rows: int) -> None:
         rng = np.random.default_rng([self.seed, 1 + _PARTS.index(part), position])
         columns = _draw_columns(rng, rows, self.columns)
-        truth = np.select([rule.covers(columns) for rule in rules], [rule.label for rule in rules], 0)
         table = {
             name: _as_strings("v", values) if _is_category(name) else pa.array(values, from_pandas=True)
             for name, values in columns.items()
         }
-        table[LABEL] = _as_strings("c", self._with_noise(rng, truth))
+        truth, labels = self._labelled(rng, rules, columns)
+        table[LABEL] = _as_strings("c", labels)
         if part == "test":
-            table[TRUTH] = _as_strings("c", truth)
+            table[TRUTH] = truth
         # Renamed when whole, so that an interrupted run leaves nothing that a later one would reuse.
         unfinished = path.with_suffix(".unfinished")
         pq.write_table(pa.table(table), unfinished)
         unfinished.replace(path)
 
-    def _with_noise(self, rng: np.random.Generator, labels: np.ndarray) -> np.ndarray:
-        chance = rng.random(len(labels))
+    def _labelled(
+        self, rng: np.random.Generator, rules: list[_Rule], columns: Columns
+    ) -> tuple[pa.Array, np.ndarray]:
+        """What the rules say, and the labels with their noise."""
+        truth = np.select([rule.covers(columns) for rule in rules], [rule.label for rule in rules], 0)
+        chance = rng.random(len(truth))
         if self.rare:
-            return np.where(labels == 1, chance < 0.8, chance < 0.0003).astype(int)
-        return np.where(chance < 0.075, rng.integers(0, self.classes, len(labels)), labels)
+            labels = np.where(truth == 1, chance < 0.8, chance < 0.0003).astype(int)
+        else:
+            labels = np.where(chance < 0.075, rng.integers(0, self.classes, len(truth)), truth)
+        return _as_strings("c", truth), labels
+
+
+class PlantedCard(Planted):
+    """Two classes whose odds follow a card. A rule's label is its points, and the truth their sum."""
+
+    @property
+    def size(self) -> int:
+        return sum(np.size(test.value) for rule in self._planted_rules() for test in rule.tests)
+
+    @property
+    def _kind(self) -> str:
+        return "card"
+
+    def _planted_rules(self) -> list[_Rule]:
+        rng = np.random.default_rng(self.seed)
+        probe = _draw_columns(rng, _PROBE_ROWS, self.columns)
+        rules = []
+        for length in rng.choice([1, 1, 1, 2, 2, 3], self.rules):
+            tests = [
+                _draw_test(rng, name, probe[name]) for name in rng.choice(list(probe), length, replace=False)
+            ]
+            rules.append(_Rule(int(rng.integers(8, 30) * rng.choice([-1, 1, 1])), tests))
+        return rules
+
+    def _labelled(
+        self, rng: np.random.Generator, rules: list[_Rule], columns: Columns
+    ) -> tuple[pa.Array, np.ndarray]:
+        points = _BASE_POINTS + sum(rule.label * rule.covers(columns) for rule in rules)
+        return pa.array(points), (rng.random(len(points)) < 1 / (1 + 2 ** (-points / 20))).astype(int)
 
 
 def _draw_columns(rng: np.random.Generator, rows: int, width: int) -> Columns:

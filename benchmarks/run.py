@@ -81,9 +81,11 @@ class Run:
     def planted_seeds(self) -> range:
         return range(FIRST_SEED, FIRST_SEED + (self.seeds or _PLANTED_SEEDS))
 
-    def planted(self, rows: int, test_rows: int = 200_000, **recipe: Any) -> Planted:
+    def planted(
+        self, rows: int, test_rows: int = 200_000, kind: type[Planted] = Planted, **recipe: Any
+    ) -> Planted:
         rows, test_rows = (max(round(count * self.scale), FEWEST_ROWS) for count in (rows, test_rows))
-        return Planted(self.work / "planted", rows, test_rows, **recipe)
+        return kind(self.work / "planted", rows, test_rows, **recipe)
 
     @cached_property
     def spark(self) -> SparkSession:

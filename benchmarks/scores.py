@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from benchmarks.comparison import SCORE_HEADINGS, Score, Scores, compare, mean_score
-from benchmarks.learners import COMPACT_SEEDS, LEARNERS, cross_validate
+from benchmarks.learners import CLASSIFIERS, COMPACT_SEEDS, cross_validate
 from benchmarks.report import Table, Target, Verdicts, paragraph
 from benchmarks.run import Run
 from benchmarks.tables import RealTable
@@ -32,7 +32,7 @@ def listed(learner: str, tables: Iterable[str], scores: Iterable[Score]) -> Scor
 
 def cross_validated(run: Run, tables: Sequence[RealTable]) -> dict[str, Scores]:
     """Every chosen learner on every table."""
-    names, learners = [table.name for table in tables], run.chosen_learners(LEARNERS)
+    names, learners = [table.name for table in tables], run.chosen_learners(CLASSIFIERS)
     paragraph(
         f"From pandas, with default options, {run.processes} fit(s) at a time. Predictions are pooled over "
         f"the folds; size and seconds are per fit. compact is a mean of {run.seeds or COMPACT_SEEDS} seed(s)."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pyspark.ml import PipelineModel
+from pyspark.ml import PipelineModel, Transformer
 from pyspark.ml.classification import DecisionTreeClassifier
 from pyspark.ml.feature import SQLTransformer, StringIndexer, StringIndexerModel, VectorAssembler
 from pyspark.sql import DataFrame
@@ -15,6 +15,12 @@ _MISSING = -1e9
 
 
 def fit_tree(frame: DataFrame) -> PipelineModel:
+    features, rows = fit_encoding(frame)
+    tree = DecisionTreeClassifier(maxDepth=_DEPTH, maxBins=_BINS, seed=0).fit(rows)
+    return PipelineModel([*features, tree])
+
+
+def fit_encoding(frame: DataFrame) -> tuple[list[Transformer], DataFrame]:
     """One pass fits all the indexers. The last bin takes the rarer categories and the missing values."""
     texts = [name for name, kind in frame.dtypes if kind == "string" and name != LABEL]
     numbers = [name for name, kind in frame.dtypes if kind != "string"]
@@ -29,6 +35,4 @@ def fit_tree(frame: DataFrame) -> PipelineModel:
         VectorAssembler(inputCols=[*indexed, *filled], outputCol="features"),
     ]
     label = StringIndexerModel.from_labels(list(classes), LABEL, "label")
-    rows = PipelineModel([*features, label]).transform(frame)
-    tree = DecisionTreeClassifier(maxDepth=_DEPTH, maxBins=_BINS, seed=0).fit(rows)
-    return PipelineModel([*features, tree])
+    return features, PipelineModel([*features, label]).transform(frame)

@@ -14,7 +14,8 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 import sparkrules
-from benchmarks.learners import LEARNERS, learner_arguments, make_learner
+from benchmarks.learners import LEARNERS, learner_arguments, make_learner, target_for
+from benchmarks.planted import RARE_CLASS
 from benchmarks.processes import command
 from benchmarks.report import Table, at_most, paragraph
 from benchmarks.run import Run, write_nowhere
@@ -80,7 +81,10 @@ def _job(run: Run, rows: int, rules: int, scratch: Path) -> Job:
 
 def _on_rows(run: Run, job: Job, frame: Any) -> Work:
     for name in run.chosen_learners(LEARNERS):
-        yield f"fit {name}", partial(make_learner(name, max_rules=_MOST_LEARNED).fit, frame)
+        yield (
+            f"fit {name}",
+            partial(make_learner(name, max_rules=_MOST_LEARNED, **target_for(name, RARE_CLASS)).fit, frame),
+        )
     yield "count_literals", lambda: _finish(sparkrules.count_literals(frame, label=LABEL, progress=False))
     yield "transform", lambda: _finish(job.model.transform(frame))
     yield "evaluate", lambda: job.model.evaluate(frame).accuracy
@@ -104,7 +108,16 @@ def _commands_on_rows(run: Run, job: Job) -> Work:
     model, learned = ("--model", job.folder / "model"), ("--model", job.folder / "learned")
     training = *learned, "--label", LABEL, "--max-rules", _MOST_LEARNED, "--overwrite"
     for name in run.chosen_learners(LEARNERS):
-        yield f"train {name}", partial(command, "train", job.file, *training, *learner_arguments(name))
+        yield (
+            f"train {name}",
+            partial(
+                command,
+                "train",
+                job.file,
+                *training,
+                *learner_arguments(name, **target_for(name, RARE_CLASS)),
+            ),
+        )
     for name, *options in (
         ("predict", *model, "--output", job.folder / "scores.parquet", "--overwrite"),
         ("evaluate", *model, "--report", job.folder / "report.html"),

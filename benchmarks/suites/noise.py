@@ -1,23 +1,29 @@
-"""CompactRules on shuffled labels, which should give no rules."""
+"""CompactRules under both objectives, and Scorecard, on shuffled labels, which should give no rules."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.learners import make_learner
+from benchmarks.learners import RANKERS, make_learner, target_for
 from benchmarks.report import Table, Verdicts, at_most
 from benchmarks.run import Run
 from benchmarks.tables import LABEL
 
 
 def measure(run: Run) -> None:
-    rows, found = Table("Table", "Rows", "Rules, by shuffle"), []
+    found = {learner: [] for learner in run.chosen_learners(["compact", *RANKERS])}
+    rows = Table("Table", "Rows", *(f"{learner}: rules, by shuffle" for learner in found))
     for name, frame in _frames(run):
-        counts = [_rules_in_noise(frame, seed) for seed in run.planted_seeds]
-        rows.row(name, len(frame), ", ".join(map(str, counts)))
-        found += counts
-    Verdicts().judge(f"Fits that gave a rule, of {len(found)}", sum(map(bool, found)), at_most(0))
+        counts = {one: [_rules_in_noise(one, frame, seed) for seed in run.planted_seeds] for one in found}
+        rows.row(name, len(frame), *(", ".join(map(str, rules)) for rules in counts.values()))
+        for learner, rules in counts.items():
+            found[learner] += rules
+    verdicts = Verdicts()
+    for learner, rules in found.items():
+        verdicts.judge(
+            f"{learner}: fits that gave a rule, of {len(rules)}", sum(map(bool, rules)), at_most(0)
+        )
 
 
 def _frames(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -27,6 +33,7 @@ def _frames(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
         yield table.name, table.split().train
 
 
-def _rules_in_noise(frame: pd.DataFrame, seed: int) -> int:
+def _rules_in_noise(learner: str, frame: pd.DataFrame, seed: int) -> int:
     shuffled = frame.assign(**{LABEL: np.random.default_rng(seed).permutation(frame[LABEL].to_numpy())})
-    return len(make_learner("compact").fit(shuffled).rules)
+    commonest = frame[LABEL].value_counts().index
+    return len(make_learner(learner, **target_for(learner, commonest[1])).fit(shuffled).rules)

@@ -76,7 +76,9 @@ def test_a_cut_flags_the_top_rows_in_every_form_and_changes_no_score(model, cut,
         scored = copy.transform(PAYMENTS)
         assert scored["prediction"].tolist() == [True] * flagged + [False] * (10 - flagged)
         assert scored["probability_true"].tolist() == model.transform(PAYMENTS)["probability_true"].tolist()
-    assert duckdb.sql(f"SELECT sum(({edited.to_sql('duckdb')})::INT) FROM PAYMENTS").fetchone() == (flagged,)
+    assert duckdb.sql(f"SELECT sum(({edited.to_sql('duckdb')})::INT) FROM PAYMENTS").fetchall() == [
+        (flagged,)
+    ]
 
 
 def test_a_cap_needs_no_labels():
