@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -5,6 +7,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from sparkrules import CompactRules, InputError, count_literals
+from sparkrules.frames.spark.frame import SparkFrame
 from tests.learners.tables import to_spark
 
 
@@ -44,3 +47,16 @@ def test_a_rule_names_a_long_text_in_full_and_free_text_is_left_out(spark, tmp_p
     assert model == CompactRules(label="y").fit(table)
     assert [test.values for rule in model.rules for test in rule.conditions] == [(reasons[1],)]
     assert any("'note' is free text" in note for note in model.training.notes)
+
+
+def test_the_sample_of_many_text_columns_stays_small_enough_for_the_jvm_to_compile(
+    spark, settings, tmp_path, capsys
+):
+    settings({"spark.sql.adaptive.enabled": False})
+    spark.range(9).selectExpr(*(f"string(id) c{n}" for n in range(15))).write.parquet(str(tmp_path / "t"))
+    source = SparkFrame(spark.read.parquet(str(tmp_path / "t")))
+    short = source.select({name: source.functions.digested(source.read(name)) for name in source.names})
+    short.select(
+        {name: short.read(name) for name in short.names}, short.hashes(short.names, 0) < 0
+    ).df.explain("codegen")
+    assert 0 < max(map(int, re.findall(r"maxMethodCodeSize:(\d+)", capsys.readouterr().out))) < 8000

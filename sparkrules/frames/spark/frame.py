@@ -82,7 +82,10 @@ class SparkFrame(Frame):
     def hashes(self, names: Sequence[str], seed: int) -> Sql:
         from sparkrules.frames.row_hash import row_hash_sql  # Here, since scoring must not wait for numba.
 
-        return Sql(row_hash_sql({backticked(name): self._types[name] for name in names}, seed))
+        hashed = row_hash_sql({backticked(name): self._types[name] for name in names}, seed)
+        # Spark cannot push a filter past the partition's id. If it could, it would copy each column's
+        # expression into one method too long for the JVM to compile, which runs five times slower.
+        return self.let(Sql(f"IF({self.partition()} < 0, NULL, {hashed})"))[0]
 
     def group_sizes(self, group: str, within: str) -> Sql:
         group, within = backticked(group), backticked(within)
