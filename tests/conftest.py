@@ -60,3 +60,18 @@ def count_jobs(spark):
         return result, len(context.statusTracker().getJobIdsForGroup(group))
 
     return count
+
+
+@pytest.fixture
+def settings(spark):
+    """Changes session settings until the test ends."""
+    before = {}
+
+    def change(values):
+        for key, value in values.items():
+            before.setdefault(key, spark.conf.get(key))
+            spark.conf.set(key, value)
+
+    yield change
+    for key, value in before.items():
+        spark.conf.set(key, value)

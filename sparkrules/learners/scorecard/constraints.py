@@ -23,7 +23,7 @@ KEPT_PREFIX = "_kept_by_sparkrules_"
 _KEPT = -1e12
 RIDGE = 4.0
 """A normal prior on each rule's log odds, with a deviation of a half."""
-_CONDITION_COST, _COMBINING_COST, _COLUMN_COST = 0.8, 2.0, 0.5
+_CONDITION_COST, _COMBINING_COST, _COLUMN_COST = 0.7, 2.0, 0.25
 _SMALL_LOSS = 600
 
 

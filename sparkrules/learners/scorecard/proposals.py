@@ -32,7 +32,7 @@ from sparkrules.search.edits import edited
 
 _OPPOSITES = {AT_MOST: ABOVE, IN: NOT_IN, IS_NULL: NOT_NULL}
 _OPPOSITES |= {opposite: op for op, opposite in _OPPOSITES.items()}
-_BEST_STEPS, _BEAM, _MOST_PARENTS, _MOST_COMBINATIONS = 24, 4, 32, 60
+_BEST_STEPS, _BEAM, _MOST_PARENTS, _MOST_COMBINATIONS = 48, 12, 50, 180
 _SHIFTS = (1, 1, 2, 3, 5, 8)
 _FIXED_POINT = 2.0**50
 

@@ -19,7 +19,7 @@ from sparkrules.search.weighted_sample import WeightedSample
 
 _LONGEST = 3
 _HEAVIEST = 4
-_MOVES, _PATIENCE, _LEAST_ROUNDS = 8, 3, 15
+_MOVES, _PATIENCE, _LEAST_ROUNDS = 8, 6, 35
 
 
 class Card(NamedTuple):
