@@ -183,5 +183,5 @@ def test_a_thing_that_cannot_predict_is_refused(orders):
 
 
 def test_the_indirect_methods_do_not_import_pyspark():
-    check = "import sys, sparkrules.learners.indirect; sys.exit('pyspark' in sys.modules)"
+    check = "import sys; from sparkrules import imitate, rules_from_tree; sys.exit('pyspark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
