@@ -44,6 +44,7 @@ setup(
         "pyarrow>=14",
         "pyyaml>=6",
         "sqlglot>=30",
+        "tzdata",  # Slim images and Windows have no time zones of their own.
         "xxhash>=3",  # The hash that Spark has, so that both engines draw the same sample.
     ],
     extras_require={

@@ -17,10 +17,16 @@ from sparkrules.models.retyping import fitted_conditions, reading_types
 
 def matcher(model: Model, frame: Frame) -> Callable[[Frame], Matches]:
     """Checks the frame's columns, and returns what finds the matches of any of its batches."""
-    frame.require(model.columns)
-    types = reading_types(model, {name: frame.found_type(name) for name in model.columns})
+    frame.require(model.inputs)
+    types = reading_types(model, {name: frame.found_type(name) for name in model.inputs})
+    for name in model.orders.keys() & frame.banded:
+        if unknown := [band for band in frame.order_of(name) or () if band not in model.orders[name]]:
+            raise InputError(
+                f"Column {name!r} has the band {unknown[0]}, which the model does not know. "
+                f"Cut it at the same edges: {', '.join(model.orders[name])}."
+            )
     rules = fitted_conditions(model, types)
-    return lambda batch: batch.match(rules, types)
+    return lambda batch: batch.match(rules, types, model.time_zone)
 
 
 def score(

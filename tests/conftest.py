@@ -5,6 +5,7 @@ import uuid
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sparkrules.formats.storage import folders
 from tests.platforms.local_spark import QUICK_START, SETTINGS, connect_server
 
 # Set for the whole run, so that any Spark a test starts uses this Python and stays on the loopback interface.
@@ -75,3 +76,9 @@ def settings(spark):
     yield change
     for key, value in before.items():
         spark.conf.set(key, value)
+
+
+@pytest.fixture
+def no_active_spark(monkeypatch):
+    """Saves and loads use the local disk, although other tests have started Spark."""
+    monkeypatch.setattr(folders, "_active_session", lambda: None)

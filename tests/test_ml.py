@@ -184,3 +184,11 @@ def test_a_scorecard_stage_adds_points_and_saves(orders, tmp_path):
         ignore_nullable=True,
         ignore_metadata=True,
     )
+
+
+def test_codes_and_ops_by_column_survive_a_save(orders, tmp_path):
+    options = {"codes": {"km": [9]}, "ops": {"km": [">", "==", "!="]}, "derive": False}
+    RuleClassifier(labelCol="late", algorithm="ripper", **options).save(str(tmp_path / "stage"))
+    model = RuleClassifier.load(str(tmp_path / "stage")).fit(orders)
+    assert model.rule_model == Ripper(label="late", **options).fit(orders)
+    assert "km != 9" in str(model)

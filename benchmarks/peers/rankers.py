@@ -41,6 +41,13 @@ def rank(peer: str, split: Split, positive: str) -> Ranked:
     return Ranked(test_labels, model.predict_proba(encoder.transform(test_rows))[:, 1], _size(model), seconds)
 
 
+def rank_with_categories(split: Split, positive: str) -> Ranked:
+    """XGBoost for a table too long for one-hot columns. It takes categories as they are, and is fitted once."""
+    (rows, labels), (test_rows, test_labels) = (_apart(part, positive) for part in split)
+    model, seconds = timed(lambda: _fitted("XGBoost", rows, labels, enable_categorical=True))
+    return Ranked(test_labels, model.predict_proba(test_rows)[:, 1], _size(model), seconds)
+
+
 def fit_spark_xgboost(frame: DataFrame) -> PipelineModel:
     """100 rounds of depth 5, a worker for each core. Categories are numbered, which is its quickest way."""
     features, rows = fit_encoding(frame)
@@ -53,7 +60,7 @@ def _apart(frame: pd.DataFrame, positive: str) -> tuple[pd.DataFrame, np.ndarray
     return frame.drop(columns=LABEL), frame[LABEL].to_numpy(str) == positive
 
 
-def _fitted(peer: str, rows: np.ndarray, labels: np.ndarray) -> Any:
+def _fitted(peer: str, rows: np.ndarray, labels: np.ndarray, **settings: Any) -> Any:
     if peer == "logistic":
         return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)).fit(rows, labels)
     if peer == "tree":
@@ -64,7 +71,9 @@ def _fitted(peer: str, rows: np.ndarray, labels: np.ndarray) -> Any:
     rows, stop_rows, labels, stop_labels = train_test_split(
         rows, labels, test_size=0.15, stratify=labels, random_state=0
     )
-    booster = XGBClassifier(n_estimators=2000, max_depth=5, learning_rate=0.1, early_stopping_rounds=30)
+    booster = XGBClassifier(
+        n_estimators=2000, max_depth=5, learning_rate=0.1, early_stopping_rounds=30, **settings
+    )
     return booster.fit(rows, labels, eval_set=[(stop_rows, stop_labels)], verbose=False)
 
 

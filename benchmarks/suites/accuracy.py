@@ -7,7 +7,7 @@ from benchmarks.scores import Goals, cross_validated, judge, summarize
 
 _NEAR_JRIP = {"JRip": Goals(at_least(-3))}
 _GOALS = {
-    "compact": {"JRip": Goals(at_least(2.3), at_most(0.75), at_least(0))},
+    "compact": {"JRip": Goals(at_least(2.8), at_most(0.7), at_least(0))},
     "ripper": {"JRip": Goals(at_least(-0.3), at_most(1.1))},
     "cn2": {**_NEAR_JRIP, "OrangeCN2": Goals(at_least(0))},
     "c45rules": {**_NEAR_JRIP, "J48": Goals(at_least(0), under(1 / 3))},

@@ -1,15 +1,18 @@
 """What every learner does around its own search: bin the table, then turn codes back into a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import groupby
 from typing import Any, ClassVar
 
 import numpy as np
 
 from sparkrules.api.rule_model import RuleModel
+from sparkrules.binning.binning import ColumnBins
 from sparkrules.binning.edges import Resolution
 from sparkrules.core.rules import ClassCounts, Rule
+from sparkrules.core.terms import is_derived
 from sparkrules.core.types import Value, type_of_arrow
 from sparkrules.core.values import rounded
 from sparkrules.frames import open_frame
@@ -90,11 +93,11 @@ class Learner(Options, ABC):
                 found.rules, found.labels, points, *counts, strict=False
             )
         )
-        tested = {condition.column for rule in rules for condition in rule.conditions}
+        bins = table.binning.columns
         training = replace(
             record,
             rows=int(table.class_sizes.rows.sum()),
-            columns={column.name: column.describe() for column in table.binning.columns},
+            columns=_treatments(bins),
             notes=(*table.notes, *_notes_on_classes(table, found, self.given_classes())),
             spark_passes=table.jobs.passes,
             rows_fetched=table.jobs.rows_fetched,
@@ -104,7 +107,9 @@ class Learner(Options, ABC):
             label=self.label,
             label_type=type_of_arrow(table.class_sizes.classes.type),
             classes=classes,
-            columns={column.name: column.type for column in table.binning.columns if column.name in tested},
+            columns={column.name: column.type for column in bins if not is_derived(column.name)},
+            orders={column.name: order for column in bins if (order := column.feature.order)},
+            time_zone=self.zone,
             rules=rules,
             default=classes[found.default],
             default_counts=shown(counts.decided[-1]),
@@ -115,6 +120,11 @@ class Learner(Options, ABC):
             search_cost=self.search_cost,
             training=training,
         )
+
+
+def _treatments(bins: Sequence[ColumnBins]) -> dict[str, str]:
+    """The amounts of a column come before its codes, and describe both."""
+    return {str(name): next(same).describe() for name, same in groupby(bins, key=lambda column: column.name)}
 
 
 def _notes_on_classes(table: BinnedTable, found: RuleList, given: Iterable[Value]) -> list[str]:

@@ -127,10 +127,9 @@ class Scorecard(ScorecardOptions, Learner):
 
     def fit(self, df: Any) -> RuleModel:
         frame = open_frame(df)
-        features = choose_columns(frame, self).features
-        frame.require(self.monotone or (), "monotone column")
-        tested = {*features, *(self.start_from.columns if self.start_from else ())}
-        if idle := [name for name in self.monotone or () if name not in tested]:
+        frame.require(map(frame.named, self.directed), "monotone column")
+        tested = {*choose_columns(frame, self).features, *(self.start_from.inputs if self.start_from else ())}
+        if idle := [name for name in self.directed if name not in tested]:
             raise InputError(f"The option monotone names {idle[0]!r}, which rules may not test.")
         if self.start_from is None:
             card = super().fit(df)
@@ -139,7 +138,6 @@ class Scorecard(ScorecardOptions, Learner):
                 self.start_from,
                 df,
                 self,
-                features,
                 lambda rows, **changed: Learner.fit(replace(self, **changed), rows),
                 self.record(df),
             )

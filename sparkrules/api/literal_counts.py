@@ -1,5 +1,6 @@
 """The counts that learners work from, as a DataFrame."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from sparkrules.core.rules import Rule
 from sparkrules.core.values import plain_text
 from sparkrules.engine.statistics.histograms import Histograms
 from sparkrules.formats.text.parsing import parse_conditions
-from sparkrules.formats.text.schemas import schema_types
-from sparkrules.frames import is_spark
+from sparkrules.formats.text.schemas import schema_columns
+from sparkrules.frames import is_spark, open_frame
 from sparkrules.frames.spark.mapping import without_pandas_warning
 from sparkrules.options import Options
 from sparkrules.preparation.binned_table import BinnedTable, binned_table
+from sparkrules.preparation.columns import choose_columns
 from sparkrules.scoring import narrowed
 
 MAX_ROWS = 10_000_000
@@ -32,6 +34,9 @@ def count_literals(df: Any, *, under: str | Rule | None = None, **options: Any) 
     such as `"x > 3 and c == 'a'"`, whose rows alone are counted. `options` are those of a learner.
     """
     chosen = Options(**options)
+    # Each row is one test of one column as it stands, so nothing is derived, left unbounded or set apart.
+    features = choose_columns(open_frame(df), chosen).features
+    chosen = replace(chosen, features=features, derive=False, codes=dict.fromkeys(features, ()))
     rows = df if under is None else narrowed(df, _model_of(under, df), covered=True)
     with binned_table(rows, chosen, Resolution(), merged=False) as table:
         counts = _counts(table)
@@ -45,10 +50,10 @@ def count_literals(df: Any, *, under: str | Rule | None = None, **options: Any) 
 
 def _model_of(under: str | Rule, df: Any) -> RuleModel:
     conditions = under.conditions if isinstance(under, Rule) else parse_conditions(under, df)
-    columns = schema_types(df, {condition.column for condition in conditions})
+    columns = vars(schema_columns(df, [condition.column for condition in conditions]))
     rules = (Rule(conditions, True),)
     return RuleModel(
-        label="met", label_type="boolean", classes=(False, True), columns=columns, rules=rules, default=False
+        label="met", label_type="boolean", classes=(False, True), rules=rules, default=False, **columns
     )
 
 
@@ -84,7 +89,7 @@ def _on_spark(counts: pd.DataFrame, table: BinnedTable, df: Any) -> Any:
     schema = f"column string, op string, value string, label long, p {number}, n {number}"
     with without_pandas_warning():
         frame = df.sparkSession.createDataFrame(counts if len(counts) else [], schema)
-    label_type = schema_types(df, ())[table.options.label]
+    label_type = schema_columns(df, ()).columns[table.options.label]
     classes = F.array(
         *(F.lit(plain_text(label)).cast(label_type) for label in table.class_sizes.classes.to_pylist())
     )

@@ -1,6 +1,6 @@
 """`start_from`: keep a model's rules. A list adds rules for the other rows, and a card fits points."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -114,13 +114,22 @@ def _joined(kept: RuleModel, more: RuleModel) -> RuleModel:
     ]
     return replace(
         kept,
-        columns=kept.columns | more.columns,
+        **_columns_of(kept, more),
         rules=(*kept.rules, *added),
         default=more.default,
         conflicts=more.conflicts,
         search_cost=more.search_cost,
         positive=more.positive if more.combiner.is_for_ranking else kept.positive,
     )
+
+
+def _columns_of(kept: Model, learned: Model) -> dict[str, Any]:
+    """What a model of the rules of both must know."""
+    for name in kept.orders.keys() & learned.orders.keys():
+        if kept.orders[name] != learned.orders[name]:
+            raise InputError(f"start_from orders the values of {name!r} otherwise than the table does.")
+    parts = {name: getattr(kept, name) | getattr(learned, name) for name in ("columns", "fields", "orders")}
+    return parts | {"time_zone": learned.time_zone}
 
 
 def _options_for_the_rest(options: CompactOptions, kept: RuleModel, rows: int) -> dict[str, Any]:
@@ -145,7 +154,6 @@ def card_from(
     start: Model,
     df: Any,
     options: ScorecardOptions,
-    features: Sequence[str],
     fit: Callable[..., RuleModel],
     record: Training,
 ) -> RuleModel:
@@ -163,7 +171,8 @@ def card_from(
         matches = match(batch)
         return {name: matches.any_of([at]) for at, name in enumerate(names)}
 
-    card = fit(frame.with_columns(indicators, width=1), features=[*features, *names])
+    features = None if options.features is None else [*options.features, *names]
+    card = fit(frame.with_columns(indicators, width=1), features=features)
     if card.base_points is None:
         return card
     points = {rule.conditions[0].column: rule.points for rule in card.rules}
@@ -186,5 +195,5 @@ def card_from(
         notes=tuple(note for note in card.training.notes if KEPT_PREFIX not in note),
         spark_passes=card.training.spark_passes and card.training.spark_passes + 1,
     )
-    whole = replace(card, columns=start.columns | card.columns, rules=(*kept, *added), training=training)
+    whole = replace(card, rules=(*kept, *added), training=training, **_columns_of(start, card))
     return whole.recount(df, options.weight)

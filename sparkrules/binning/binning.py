@@ -1,16 +1,18 @@
 """The bins of all columns side by side, and the way between users' values and codes."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
 from sparkrules.binning.categories import CategoryBins
 from sparkrules.binning.literals import (
+    ABOVE,
     IN,
     IN_SET,
     IS_NULL,
@@ -24,11 +26,16 @@ from sparkrules.binning.literals import (
     simplify,
 )
 from sparkrules.binning.ordered import OrderedBins
+from sparkrules.binning.special_codes import AmountBins
 from sparkrules.core.compiled import compiled, map_in_threads
 from sparkrules.core.rules import Condition
+from sparkrules.core.terms import PAIRS, op_of
+from sparkrules.core.zones import DEFAULT_ZONE
+from sparkrules.frames.arrow.terms import values_of
 
 ColumnBins = OrderedBins | CategoryBins
 ROWS_WORTH_THREADS = 20_000
+_NULL_TESTS = {IS_NULL: "is null", NOT_NULL: "is not null"}
 
 
 @dataclass(frozen=True)
@@ -55,8 +62,9 @@ class Layout:
 @dataclass(frozen=True)
 class Binning:
     columns: Sequence[ColumnBins]
+    """`AmountBins` are followed by the `CategoryBins` of their codes, under the same name."""
     classes: int
-    ops: Collection[str]
+    time_zone: str = DEFAULT_ZONE
 
     @cached_property
     def layout(self) -> Layout:
@@ -66,10 +74,25 @@ class Binning:
     @cached_property
     def flags(self) -> np.ndarray:
         """Per bin: the literals that may name it."""
-        flags = np.concatenate([column.flags for column in self.columns]).astype(np.uint16)
-        null_tests = ("is null" in self.ops) << IS_NULL | ("is not null" in self.ops) << NOT_NULL
-        flags[self.layout.offsets[:-1]] = null_tests
-        return flags
+        return np.concatenate([column.flags for column in self.columns]).astype(np.uint16)
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        """Per column: what one of its literals counts for, which is two for a pair."""
+        return np.array([2 if op_of(column.name) in PAIRS else 1 for column in self.columns])
+
+    def size(self, rule: Conjunction) -> int:
+        """The comparisons that a reader meets, without those that keep special codes out of ranges."""
+        return sum(literal.size * int(self.widths[literal.column]) for literal in rule)
+
+    def most_size(self, rule: Conjunction) -> int:
+        """With them, wherever its thresholds may move."""
+        guards = 0
+        for literal in rule:
+            if isinstance(column := self.columns[literal.column], AmountBins):
+                widest = 1 if literal.op == ABOVE else len(column.thresholds)
+                guards += len(column.codes_within((literal._replace(codes=(widest,)),)))
+        return self.size(rule) + guards
 
     @cached_property
     def coarse_bins(self) -> np.ndarray:
@@ -104,7 +127,7 @@ class Binning:
 
         def encode_column(position: int) -> None:
             column = self.columns[position]
-            column.encode(table[column.name], by_column[position])
+            column.encode(values_of(column.name, table, self.time_zone), by_column[position])
 
         spread = map_in_threads if threads and len(labels) > ROWS_WORTH_THREADS else map
         list(spread(encode_column, range(len(self.columns))))
@@ -112,14 +135,21 @@ class Binning:
 
     def conditions(self, rule: Conjunction) -> tuple[Condition, ...]:
         conditions = []
-        for literal in _exclusions_joined(simplify(rule)):
-            column = self.columns[literal.column]
-            if literal.op in (IS_NULL, NOT_NULL):
-                conditions.append(
-                    Condition(column.name, "is null" if literal.op == IS_NULL else "is not null")
+        # A range of amounts already says that the value is there and is no code.
+        of_codes = {one.column + 1 for one in rule if isinstance(self.columns[one.column], AmountBins)}
+        rule = tuple(one for one in rule if one.column not in of_codes or one.op not in (NOT_IN, NOT_NULL))
+        for position, group in groupby(_exclusions_joined(simplify(rule)), key=lambda one: one.column):
+            column, literals = self.columns[position], tuple(group)
+            for literal in literals:
+                if null_test := _NULL_TESTS.get(literal.op):
+                    conditions.append(Condition(column.name, null_test))
+                else:
+                    conditions += column.conditions(literal)
+            if isinstance(column, AmountBins):
+                codes = cast(CategoryBins, self.columns[position + 1])
+                conditions += codes.naming(
+                    tuple(map(codes.as_written, column.codes_within(literals))), NOT_IN
                 )
-            else:
-                conditions += column.conditions(literal)
         return tuple(conditions)
 
 

@@ -1,18 +1,21 @@
 """Bins of a categorical column: a code per known value, and a last one for all others."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparkrules.binning.features import Feature
 from sparkrules.binning.literals import IN, IN_SET, MISSING, NOT_IN, NOT_IN_SET, Literal
 from sparkrules.core import float32
 from sparkrules.core.rules import Condition
+from sparkrules.core.terms import EQUALITY, op_of
 from sparkrules.core.types import ColumnType, Value, type_of_arrow
 from sparkrules.frames.arrow.arrays import positions_in, require_utf8, without_negative_zero
-from sparkrules.frames.long_texts import LONGEST_PLAIN_TEXT
+from sparkrules.frames.long_texts import LONG_BYTES, LONGEST_PLAIN_TEXT
 
 MAX_CATEGORIES = 10_000
 """Per column. Beyond it, the values that say least about the label share one bin."""
@@ -23,15 +26,18 @@ _FEWEST_IDENTIFIERS = 20
 
 @dataclass(frozen=True)
 class CategoryBins:
-    name: str
+    feature: Feature
     type: ColumnType
     values: pa.Array
     flags: np.ndarray
     distinct: int
-    ops: Collection[str]
     is_free_text: bool
     long_texts: Mapping[str, str] = field(default_factory=dict)
     """By digest."""
+
+    @property
+    def name(self) -> str:
+        return self.feature.name
 
     @property
     def digests(self) -> list[str]:
@@ -51,14 +57,19 @@ class CategoryBins:
             out[values.is_null().to_numpy(zero_copy_only=False)] = MISSING
 
     def conditions(self, literal: Literal) -> list[Condition]:
-        one, many = ("==", "in") if literal.op == IN else ("!=", "not in")
-        listed = tuple(self._value(code) for code in literal.codes)
-        if many in self.ops and (len(listed) > 1 or one not in self.ops):
+        return self.naming(tuple(map(self._value, literal.codes)), literal.op)
+
+    def naming(self, listed: tuple[Value, ...], op: int) -> list[Condition]:
+        one, many = ("==", "in") if op == IN else ("!=", "not in")
+        ops = ["=="] if op_of(self.name) == EQUALITY else self.feature.ops
+        if listed and many in ops and (len(listed) > 1 or one not in ops):
             return [Condition(self.name, many, listed)]
         return [Condition(self.name, one, value) for value in listed]
 
     def _value(self, code: int) -> Value:
-        value = self.values[code - 1].as_py()
+        return self.as_written(self.values[code - 1].as_py())
+
+    def as_written(self, value: Any) -> Value:
         return (
             float(float32.readings(value)[0]) if self.type == "float" else self.long_texts.get(value, value)
         )
@@ -75,7 +86,7 @@ class CategoryBins:
 
 
 def fit_categories(
-    name: str, values: pa.Array, labels: np.ndarray, multiplicity: np.ndarray, ops: Collection[str]
+    feature: Feature, values: pa.Array, labels: np.ndarray, multiplicity: np.ndarray
 ) -> CategoryBins:
     encoded = without_negative_zero(values).dictionary_encode()
     order = pc.sort_indices(encoded.dictionary).to_numpy()
@@ -84,6 +95,8 @@ def fit_categories(
     seen_once = np.count_nonzero(rows == 1)
     long_bytes = _long_text_bytes(encoded.dictionary)
     is_free_text = False
+    if values.type == pa.binary():
+        order = order[pc.not_equal(encoded.dictionary, LONG_BYTES).to_numpy(zero_copy_only=False)[order]]
     if seen_once >= max(_FEWEST_IDENTIFIERS, rows.sum() / 2):
         order = order[rows[order] > 1]
         is_free_text = bool(2 * np.count_nonzero(long_bytes[rows == 1]) > seen_once)
@@ -93,14 +106,20 @@ def fit_categories(
         ranking = ranking[(sizes == 0) | (np.cumsum(sizes) <= _MOST_LONG_TEXT_BYTES)]
         order = order[np.sort(ranking[:MAX_CATEGORIES])]
 
-    allowed = ("==" in ops or "in" in ops) << IN | ("!=" in ops or "not in" in ops) << NOT_IN
-    allowed |= ("in" in ops) * IN_SET | ("not in" in ops) * NOT_IN_SET
-    if pa.types.is_boolean(values.type) and "==" in ops:
-        allowed = 1 << IN
-    flags = np.concatenate(([0], np.full(len(order), allowed), [0]))
     known = encoded.dictionary.take(order)
-    require_utf8(known, name)
-    return CategoryBins(name, type_of_arrow(values.type), known, flags, len(rows), ops, is_free_text)
+    require_utf8(known, feature.name)
+    flags = np.array([feature.null_flags, *_flags(feature, known), 0])
+    return CategoryBins(feature, type_of_arrow(values.type), known, flags, len(rows), is_free_text)
+
+
+def _flags(feature: Feature, known: pa.Array) -> list[int]:
+    ops = feature.ops
+    if op_of(feature.name) == EQUALITY:
+        return [(("==" if is_equal else "!=") in ops) << IN for is_equal in known.to_pylist()]
+    if pa.types.is_boolean(known.type) and "==" in ops:
+        return [1 << IN] * len(known)
+    allowed = ("==" in ops or "in" in ops) << IN | ("!=" in ops or "not in" in ops) << NOT_IN
+    return [allowed | ("in" in ops) * IN_SET | ("not in" in ops) * NOT_IN_SET] * len(known)
 
 
 def _long_text_bytes(values: pa.Array) -> np.ndarray:

@@ -1,31 +1,35 @@
-"""Bins of a number, date or timestamp column: code `c` lies between thresholds `c - 1` and `c`."""
+"""Bins of numbers, times or durations: code `c` lies between thresholds `c - 1` and `c`."""
 
 import datetime
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from sparkrules.binning.edges import Resolution, candidate_edges
+from sparkrules.binning.features import Feature
 from sparkrules.binning.literals import ABOVE, AT_MOST, ROUNDNESS_SHIFT, Literal
 from sparkrules.binning.thresholds import CLOCK_STEPS, DECIMAL_STEPS, shortest_between
 from sparkrules.core import float32
 from sparkrules.core.compiled import compiled
 from sparkrules.core.errors import InputError
 from sparkrules.core.rules import Condition
-from sparkrules.core.types import TIMESTAMPS, ColumnType, Value, is_decimal, type_of_arrow
+from sparkrules.core.types import TIMES, TIMESTAMPS, ColumnType, Value, is_decimal, type_of_arrow
+from sparkrules.core.values import MICROSECOND
 from sparkrules.frames.arrow.arrays import as_numbers
 
 _DIGITS_A_DOUBLE_KEEPS = 15
+_ROUNDEST = 255
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
 class OrderedBins:
-    name: str
+    feature: Feature
     type: ColumnType
     thresholds: np.ndarray
     strict: np.ndarray
@@ -34,6 +38,10 @@ class OrderedBins:
     coarse: np.ndarray
     """Per code: its coarse code."""
     distinct: int
+
+    @property
+    def name(self) -> str:
+        return self.feature.name
 
     @property
     def possible_conditions(self) -> int:
@@ -58,6 +66,8 @@ class OrderedBins:
         return [Condition(self.name, below if literal.op == AT_MOST else above, self._value(edge))]
 
     def describe(self) -> str:
+        if self.feature.is_dated:
+            return "not bounded: it tells when the row happened"
         if not len(self.thresholds):
             return "unused: no threshold divides its values"
         return f"ordered, {len(self.thresholds) + 1} bins"
@@ -66,6 +76,8 @@ class OrderedBins:
         number = self.thresholds[edge].item()
         if is_decimal(self.type):
             return Decimal(repr(number).removesuffix(".0"))
+        if self.type == "duration":
+            return number * MICROSECOND
         if self.type == "date":
             return _EPOCH.date() + datetime.timedelta(days=number)
         if self.type in TIMESTAMPS:
@@ -75,11 +87,10 @@ class OrderedBins:
 
 
 def fit_ordered(
-    name: str,
+    feature: Feature,
     values: pa.Array,
     labels: np.ndarray,
     multiplicity: np.ndarray,
-    ops: Collection[str],
     resolution: Resolution,
     is_sample: bool,
 ) -> OrderedBins:
@@ -87,17 +98,18 @@ def fit_ordered(
     numbers, present = as_numbers(values)
     if values.null_count:
         numbers, labels, multiplicity = numbers[present], labels[present], multiplicity[present]
-    if len(numbers) and column_type in (*TIMESTAMPS, "date"):
+    if len(numbers) and column_type in TIMES:
         days = np.array([numbers.min(), numbers.max()]) // (1 if column_type == "date" else CLOCK_STEPS[0])
         if days[0] < -_EPOCH.toordinal() + 1 or days[1] > datetime.date.max.toordinal() - _EPOCH.toordinal():
-            raise InputError(f"Column {name!r} has dates outside the years 1 to 9999.")
+            raise InputError(f"Column {feature.name!r} has dates outside the years 1 to 9999.")
     coarse_edges, edges, distinct = candidate_edges(numbers, labels, multiplicity, resolution, is_sample)
-    steps = CLOCK_STEPS if column_type in TIMESTAMPS else DECIMAL_STEPS[-1 if column_type == "date" else 0 :]
+    steps = DECIMAL_STEPS[-1 if column_type == "date" else 0 :]
+    steps = CLOCK_STEPS if column_type in (*TIMESTAMPS, "duration") else steps
 
     # One threshold in the wide gap may be rounder than any in the narrow ones, so both sets are kept.
     parts = [
         _thresholds(_gaps(points, column_type), steps, is_strict, allowed, is_coarse)
-        for is_strict, allowed in _spellings(ops).items()
+        for is_strict, allowed in _spellings(feature.ops).items()
         for is_coarse, points in [(True, coarse_edges), (False, edges)][
             : 1 + (len(edges) > len(coarse_edges))
         ]
@@ -105,9 +117,33 @@ def fit_ordered(
     thresholds, strict, flags, is_coarse = (np.concatenate(field) for field in zip(*parts, strict=True))
     _, kept = np.unique(2 * np.unique(thresholds, return_inverse=True)[1] + ~strict, return_index=True)
     kept = kept[(flags[kept] & (1 << AT_MOST | 1 << ABOVE)) > 0]
+    if feature.steps is not None:
+        kept = kept[
+            np.isin(_last_present(edges, thresholds[kept], strict[kept]), _last_present(edges, feature.steps))
+        ]
     coarse = np.concatenate(([0, 1], 1 + np.cumsum(is_coarse[kept])))
-    flags = np.concatenate(([0], flags[kept], [0]))
-    return OrderedBins(name, column_type, thresholds[kept], strict[kept], flags, coarse, distinct)
+    flags = np.concatenate(([feature.null_flags], flags[kept], [0]))
+    return OrderedBins(feature, column_type, thresholds[kept], strict[kept], flags, coarse, distinct)
+
+
+def with_strict_bound_at(pivot: float, bins: OrderedBins, values: pa.Array) -> OrderedBins:
+    """Where many rows lie right at the pivot, `paid - due < 0` says what `paid - due <= -3` only hints at."""
+    numbers, present = as_numbers(values)
+    last = int(np.searchsorted(bins.thresholds, pivot)) - 1
+    if last < 0 or not {"<", ">="} <= set(bins.feature.ops):
+        return bins
+    above = numbers[present & (numbers > bins.thresholds[last])]
+    if not len(above) or above.min() != pivot:
+        return bins
+    thresholds, strict, flags = bins.thresholds.copy(), bins.strict.copy(), bins.flags.copy()
+    thresholds[last], strict[last] = pivot, True
+    flags[last + 1] |= _ROUNDEST << ROUNDNESS_SHIFT
+    return replace(bins, thresholds=thresholds, strict=strict, flags=flags)
+
+
+def _last_present(values: np.ndarray, bounds: Any, strict: Any = False) -> np.ndarray:
+    """Among sorted whole numbers, the place of the last that is under each bound."""
+    return np.searchsorted(values, np.asarray(bounds) - strict, side="right")
 
 
 def _spellings(ops: Collection[str]) -> dict[bool, int]:

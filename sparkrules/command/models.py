@@ -42,14 +42,22 @@ def open_model(path: str, spark: SparkSession | None, schema: Any = None) -> Rul
 
 def needs_of(*models: RuleModel | None) -> Needs:
     """The columns that these models test, and their labels if present. The first model's types win."""
+    from sparkrules.core.types import is_plain
+
     present = [model for model in models if model is not None]
     types: dict[str, ColumnType] = {}
     categories: dict[str, set[str]] = defaultdict(set)
     for model in present:
         # A float would round what is written.
-        tested = {name: "double" if known == "float" else known for name, known in model.columns.items()}
+        tested = {
+            name: "double" if known == "float" else known
+            for name, known in model.columns.items()
+            if is_plain(known)
+        }
         types = {model.label: model.label_type} | tested | types
         categories[model.label].update(label for label in model.classes if isinstance(label, str))
+        for name, order in model.orders.items():
+            categories[name].update(order)
         for condition in (condition for rule in model.rules for condition in rule.conditions):
             categories[condition.column].update(value for value in condition.values if isinstance(value, str))
     return Needs(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sparkrules.core.names import NULL_OPS, SET_OPS
 from sparkrules.core.spelling import name_text, value_text
+from sparkrules.core.terms import EQUALITY, PAIRS, Term, column_text, op_of
 from sparkrules.core.types import Value
 
 DEFAULT_ID = "default"
@@ -17,7 +18,10 @@ ClassCounts = tuple[float, ...]
 
 @dataclass(frozen=True)
 class Condition:
-    """A test of one column. `value` is a tuple for `in` and `not in`, and None for the null tests."""
+    """A test of a column or a term. `value` is a tuple for `in` and `not in`, and None for the null tests.
+
+    `a != b` is the term `a == b`, tested for being false.
+    """
 
     column: str
     op: str
@@ -35,8 +39,15 @@ class Condition:
             return ()
         return self.value if isinstance(self.value, tuple) else (self.value,)
 
+    @property
+    def size(self) -> int:
+        """The comparisons a reader meets: each listed value counts as one, and as two on a pair."""
+        return (len(self.values) or 1) * (2 if op_of(self.column) in PAIRS else 1)
+
     def __str__(self) -> str:
-        start, values = f"{name_text(self.column)} {self.op}", ", ".join(map(value_text, self.values))
+        if isinstance(self.column, Term) and self.column.op == EQUALITY:
+            return (" == " if self.value else " != ").join(map(column_text, self.column.operands))
+        start, values = f"{column_text(self.column)} {self.op}", ", ".join(map(value_text, self.values))
         if self.op in NULL_OPS:
             return start
         return f"{start} ({values})" if self.op in SET_OPS else f"{start} {values}"
@@ -63,8 +74,7 @@ class Rule:
 
     @property
     def size(self) -> int:
-        """The comparisons a reader meets: each listed value counts as one."""
-        return sum(len(condition.values) or 1 for condition in self.conditions)
+        return sum(condition.size for condition in self.conditions)
 
     def __str__(self) -> str:
         return rule_text(self)

@@ -9,7 +9,7 @@ from sparkrules.core.types import Value
 from sparkrules.core.values import plain_text
 
 HEADER_KEYS = ("label", "classes", "columns", "conflicts", "counts", "note")
-SPACED_KEYS = ("positive class", "other class", "flag from", "search cost")
+SPACED_KEYS = ("positive class", "other class", "flag from", "search cost", "time zone", "value order")
 """Further header keys. Their space keeps them apart from any rule's id."""
 
 _RESERVED = {"if", "then", "else", "and", "or", "not", "in", "is", "null", "true", "false", "inf"}
@@ -56,6 +56,8 @@ def name_text(name: str) -> str:
 def value_text(value: Value) -> str:
     if isinstance(value, str):
         return quoted(value, "'")
+    if isinstance(value, bytes):
+        return "b" + quoted(value.decode("latin-1"), "'")
     if isinstance(value, date):
         return f"{'timestamp' if isinstance(value, datetime) else 'date'} '{plain_text(value)}'"
     return plain_text(value)

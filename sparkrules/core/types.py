@@ -9,7 +9,7 @@ import pyarrow as pa
 ColumnType = str
 """A key of `_ARROW_TYPES`, or `decimal(p,s)`. Any other text names a type that rules cannot test."""
 
-Value = bool | int | float | Decimal | str | datetime.date | datetime.datetime
+Value = bool | int | float | Decimal | str | bytes | datetime.date | datetime.datetime | datetime.timedelta
 """A `timestamp` is a datetime in UTC; a `timestamp_ntz` has no zone."""
 
 _ARROW_TYPES = {
@@ -24,11 +24,15 @@ _ARROW_TYPES = {
     "date": pa.date32(),
     "timestamp": pa.timestamp("us", "UTC"),
     "timestamp_ntz": pa.timestamp("us"),
+    "duration": pa.duration("us"),
+    "binary": pa.binary(),
 }
 _COLUMN_TYPES = {str(known): name for name, known in _ARROW_TYPES.items()} | {
     "null": "string",
     "large_string": "string",
     "string_view": "string",
+    "large_binary": "binary",
+    "binary_view": "binary",
     "date64[ms]": "date",
     "halffloat": "float",
     "uint8": "smallint",
@@ -41,6 +45,10 @@ _DECIMAL = re.compile(r"decimal\((\d{1,2}),(\d{1,2})\)")
 INTEGERS = ("tinyint", "smallint", "int", "bigint")
 FLOATS = ("float", "double")
 TIMESTAMPS = ("timestamp", "timestamp_ntz")
+TIMES = ("date", *TIMESTAMPS)
+UNORDERED = ("string", "boolean", "binary")
+STRUCT = "struct"
+"""A column that rules test through its fields."""
 
 
 def is_decimal(column_type: ColumnType) -> bool:
@@ -53,6 +61,11 @@ def is_number(column_type: ColumnType) -> bool:
 
 def is_supported(column_type: ColumnType) -> bool:
     return column_type in _ARROW_TYPES or is_decimal(column_type)
+
+
+def is_plain(column_type: ColumnType) -> bool:
+    """Whether a label, or a column of a text file, can have this type."""
+    return is_supported(column_type) and column_type not in ("duration", "binary")
 
 
 def arrow_type(column_type: ColumnType) -> pa.DataType:
@@ -68,4 +81,8 @@ def type_of_arrow(data_type: pa.DataType) -> ColumnType:
         return f"decimal({data_type.precision},{data_type.scale})"
     if pa.types.is_timestamp(data_type):
         return "timestamp" if data_type.tz else "timestamp_ntz"
+    if pa.types.is_duration(data_type):
+        return "duration"
+    if pa.types.is_fixed_size_binary(data_type):
+        return "binary"
     return _COLUMN_TYPES.get(str(data_type), str(data_type))

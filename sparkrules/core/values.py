@@ -1,7 +1,7 @@
 """The values in rules: their one Python form per column type, and their exact text."""
 
 import math
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 
 from sparkrules.core.errors import InputError
-from sparkrules.core.types import FLOATS, INTEGERS, TIMESTAMPS, ColumnType, Value, arrow_type, is_number
+from sparkrules.core.types import FLOATS, INTEGERS, TIMES, ColumnType, Value, arrow_type, is_number
 
 EXACT_IN_DOUBLE = 2**53
 _MAX_EXPONENT = 400
+MICROSECOND = timedelta(microseconds=1)
+SECOND, MINUTE, HOUR, DAY = (seconds * 10**6 for seconds in (1, 60, 3_600, 86_400))
+"""In microseconds."""
+_UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
 
 
 def kind(column_type: ColumnType) -> str:
@@ -28,17 +32,19 @@ def as_type(value: Any, column_type: ColumnType) -> Value:
     A bound on an integer or decimal column may lie between two of its values, and is then a Decimal.
     """
     if isinstance(value, np.generic):
-        value = value.astype("datetime64[us]").item() if isinstance(value, np.datetime64) else value.item()
+        value = (value.astype(f"{value.dtype.kind}8[us]") if value.dtype.kind in "mM" else value).item()
     try:
         if is_number(column_type) and isinstance(value, int | float | Decimal) and type(value) is not bool:
             return _as_number(value, column_type)
-        if column_type in ("date", *TIMESTAMPS) and isinstance(value, str | date):
+        if column_type in TIMES and isinstance(value, str | date):
             return _as_moment(value, column_type)
+        if column_type == "duration":
+            return _as_duration(value)
         if column_type == "string" and isinstance(value, str):
             return value.encode().decode()  # Refuses half of a surrogate pair.
     except (ValueError, ArithmeticError) as error:
         raise InputError(f"{_shown(value)} is not a usable {column_type}: {error}") from error
-    if column_type == "boolean" and isinstance(value, bool):
+    if (column_type, type(value)) in (("boolean", bool), ("binary", bytes)):
         return value
     raise InputError(f"{_shown(value)} is not of type {column_type}")
 
@@ -105,6 +111,33 @@ def _as_moment(value: str | date, column_type: ColumnType) -> date:
     return moment.date()
 
 
+def _as_duration(value: Any) -> timedelta:
+    if isinstance(value, timedelta):
+        micros = value // MICROSECOND
+    elif value == 0:
+        micros = 0
+    else:
+        raise ValueError("give its unit, as in 3 days, 12 hours, 5 minutes or 1.5 seconds")
+    if abs(micros) >= 2**63:
+        raise ValueError("it is out of range")
+    return micros * MICROSECOND
+
+
+def parse_duration(amount: Decimal, unit: str) -> timedelta:
+    try:
+        return round(Fraction(amount) * _UNITS[unit.lower().removesuffix("s")]) * MICROSECOND
+    except OverflowError:
+        raise InputError(f"{plain_text(amount)[:30]} {unit} is too long a time.") from None
+
+
+def _duration_text(duration: timedelta) -> str:
+    """In the largest unit that gives a whole number."""
+    micros = duration // MICROSECOND
+    unit = next((unit for unit, size in _UNITS.items() if micros % size == 0), "second")
+    amount = Decimal(micros) / _UNITS[unit]
+    return f"{plain_text(amount)} {unit}{'s' * (abs(amount) != 1)}"
+
+
 def parse_moment(text: str) -> datetime:
     return datetime.fromisoformat(text.replace("Z", "+00:00"))
 
@@ -118,12 +151,21 @@ def plain_text(value: Value) -> str:
     if isinstance(value, Decimal):
         digits = format(value, "f")
         return (digits.rstrip("0").rstrip(".") if "." in digits else digits) if value else "0"
+    if isinstance(value, timedelta):
+        return _duration_text(value)
+    if isinstance(value, bytes):
+        return value.hex()
     return value.isoformat(" ") if isinstance(value, datetime) else str(value)
 
 
 def from_plain_text(text: str, column_type: ColumnType) -> Value:
     if column_type == "boolean":
         return {"true": True, "false": False}[text]
+    if column_type == "binary":
+        return bytes.fromhex(text)
+    if column_type == "duration":
+        amount, unit = text.split()
+        return parse_duration(Decimal(amount), unit)
     return as_type(Decimal(text) if is_number(column_type) else text, column_type)
 
 

@@ -11,7 +11,8 @@ def model_sql(model: Model, dialect: str, output: str) -> str:
     if output not in (outputs := model.combiner.outputs):
         raise InputError(f"The SQL output is {' or '.join(map(repr, outputs))}, not {output!r}.")
     writer = SqlWriter(dialect)
-    tests = [writer.conjunction(rule, model.columns) for rule in fitted_conditions(model, model.columns)]
+    rules = fitted_conditions(model, model.inputs)
+    tests = [writer.conjunction(rule, model.inputs, model.time_zone) for rule in rules]
     expression = model.combiner.sql(writer, tests, output)
     # A literal such as 1.5 is a decimal in most engines.
     is_float = output == "probability" or (output == "prediction" and model.label_type in FLOATS)

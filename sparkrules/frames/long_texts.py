@@ -15,6 +15,8 @@ LONGEST_PLAIN_TEXT = 64
 """In bytes. A longer text arrives as a digest that starts with its length."""
 _DIGEST_BYTES = LONGEST_PLAIN_TEXT + 1
 """Longer than any plain text, so that none is mistaken for a digest."""
+LONG_BYTES = bytes(_DIGEST_BYTES)
+"""Stands for every long value of a binary column. No rule names it."""
 
 
 def digested_sql(column: str) -> str:

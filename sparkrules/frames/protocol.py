@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.rules import Condition
+from sparkrules.core.terms import field, is_derived, path_of, resolved
 from sparkrules.core.types import ColumnType, Value
 
 Column = Any
@@ -36,6 +37,9 @@ class Functions(Protocol):
 
     def digested(self, text: Column) -> Column:
         """See `long_texts`."""
+
+    def bounded(self, binary: Column) -> Column:
+        """With `long_texts.LONG_BYTES` for each long value."""
 
     def take(self, numbers: Sequence[float], position: Column) -> Column:
         """NaN stands for a missing number."""
@@ -90,17 +94,45 @@ class Frame(ABC):
     """Columns of type CHAR(n), which `read` gives without their padding."""
     unordered: Collection[str] = ()
     """Columns whose type says that their values have no order."""
+    banded: Collection[str] = ()
+    """Columns of intervals, which `read` gives as text."""
 
     def require(self, names: Iterable[str], role: str = "column") -> None:
         present = Counter(self.names)
         spellings = Counter(name.lower() for name in present if self.is_remote)  # Spark ignores case.
-        for name in names:
+        for wanted in names:
+            name = wanted if present[wanted] else path_of(wanted)[0]
             if not present[name]:
-                raise InputError(f"The table has no {role} {name!r}.{suggestion(name, present)}")
+                raise InputError(f"The table has no {role} {wanted!r}.{suggestion(wanted, present)}")
+            if name != wanted and not self.has_field(wanted):
+                hint = suggestion(wanted, self.leaves(name))
+                raise InputError(f"Column {name!r} has no field {wanted!r}.{hint}")
             if present[name] > 1:
                 raise InputError(f"The table has {present[name]} columns named {name!r}. Rename or drop one.")
             if spellings[name.lower()] > 1:
                 raise InputError(f"The table has columns that differ from {name!r} only by case. Rename one.")
+
+    def named(self, name: str) -> str:
+        """The column that a user means by this name or, failing that, the field."""
+        meant = resolved(name, self.names)
+        return name if is_derived(meant) else meant
+
+    def leaves(self, name: str) -> list[str]:
+        """A struct's fields at any depth. Any other column is its own leaf."""
+        fields = (field(*path_of(name), key) for key in self.keys_of(name))
+        return [leaf for one in fields if one not in self.names for leaf in self.leaves(one)] or [name]
+
+    def has_field(self, name: str) -> bool:
+        *parent, key = path_of(name)
+        return (len(parent) == 1 or self.has_field(field(*parent))) and key in self.keys_of(field(*parent))
+
+    def keys_of(self, name: str) -> Sequence[str]:
+        """The names of a struct's own fields."""
+        return ()
+
+    def order_of(self, name: str) -> tuple[str, ...] | None:
+        """The values of a text column whose type orders them, from the lowest."""
+        return None
 
     @abstractmethod
     def origin(self) -> str:
@@ -122,7 +154,10 @@ class Frame(ABC):
         """As doubles."""
 
     @abstractmethod
-    def match(self, rules: Sequence[Sequence[Condition]], types: Mapping[str, ColumnType]) -> Matches: ...
+    def match(
+        self, rules: Sequence[Sequence[Condition]], types: Mapping[str, ColumnType], zone: str
+    ) -> Matches:
+        """`types` are those in which to read the columns and fields."""
 
     @abstractmethod
     def hashes(self, names: Sequence[str], seed: int) -> Column:

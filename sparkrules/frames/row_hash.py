@@ -14,26 +14,20 @@ from sparkrules.core.compiled import compiled, map_in_threads
 from sparkrules.core.types import ColumnType
 from sparkrules.frames.arrow.arrays import as_numbers
 from sparkrules.frames.long_texts import SPARK_HASH_SEED
+from sparkrules.frames.sql.templates import TEMPLATES
 
 _PRIMES = np.array(
     [0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5],
     np.uint64,
 )
-_AS_NUMBER = {
-    "boolean": "int({})",
-    "date": "unix_date({})",
-    "timestamp": "unix_micros({})",
-    # From its fields, because `timestampdiff` goes through the session's time zone, and so through its gaps.
-    "timestamp_ntz": "((unix_date(date({0})) * 24L + hour({0})) * 60 + minute({0})) * 60000000"
-    " + bigint(extract(SECOND FROM {0}) * 1000000)",
-}
+_AS_NUMBER = TEMPLATES["spark"].micros | {"boolean": "int({})", "date": "unix_date({})"}
 
 
 def row_hash_sql(types: Mapping[str, ColumnType], seed: int) -> str:
     """For columns whose names need no quoting. Nulls get a value, because `xxhash64` would skip them."""
     words = [
         f"xxhash64({name})"
-        if kind == "string"
+        if kind in ("string", "binary")
         else f"coalesce(double({_AS_NUMBER.get(kind, '{}').format(name)}), double('NaN'))"
         for name, kind in types.items()
     ]
@@ -51,7 +45,7 @@ def row_hashes(columns: Iterable[pa.Array], rows: int, seed: int) -> np.ndarray:
 
 
 def _words(values: pa.Array) -> np.ndarray:
-    if pa.types.is_string(values.type):
+    if values.type in (pa.string(), pa.binary()):
         encoded = values.dictionary_encode()
         known = [
             xxh64_intdigest(text, SPARK_HASH_SEED)

@@ -86,8 +86,9 @@ class RuleParams(
         given["weight"] = self._given("weightCol") or None  # In Spark ML an empty name means no column.
         if isinstance(given["exclude"], str):
             given["exclude"] = [given["exclude"]]
-        for name in ("class_weight", "monotone"):
-            given[name] = dict(given[name]) if isinstance(given[name], list) else given[name]
+        for name in ("class_weight", "monotone", "codes", "ops"):
+            if isinstance(given[name], list) and all(isinstance(item, list) for item in given[name]):
+                given[name] = dict(given[name]) if given[name] or name != "ops" else []
         if isinstance(given["start_from"], str):
             given["start_from"] = RuleModel.parse(given["start_from"])
         return {name: value for name, value in given.items() if value is not None}

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.measures import MEASURES
-from sparkrules.core.names import NULL_OPS, OPS, ORDER_OPS, SET_OPS
-from sparkrules.core.rules import ClassCounts, Condition, Rule
+from sparkrules.core.rules import ClassCounts, Rule
 from sparkrules.core.spelling import value_text, visible
-from sparkrules.core.types import INTEGERS, ColumnType, Value, arrow_type, is_decimal
+from sparkrules.core.types import INTEGERS, ColumnType, Value, is_decimal, is_plain
 from sparkrules.core.values import Grid, as_type
+from sparkrules.core.zones import checked_zone
 from sparkrules.models.combiners import COMBINERS
+from sparkrules.models.conditions import Columns, require_type
 from sparkrules.models.ids import with_ids
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 MAX_RULES = 10_000
 MAX_CLASSES = 2_000
-MAX_CONDITIONS = 2_000
 MAX_COUNT = 1e100
 MAX_POINTS = 10_000
 
@@ -37,7 +37,8 @@ def checked_fields(model: Model) -> dict[str, Any]:
         raise InputError(f"A model holds at most {MAX_RULES:,} rules, not {len(model.rules):,}.")
     require_conflicts(model.conflicts, model.vote_measure)
     classes = checked_classes(model.classes, model.label_type)
-    rules = with_ids([_checked_rule(rule, model, classes) for rule in model.rules])
+    columns = Columns(model.columns, model.fields, model.orders)
+    rules = with_ids([_checked_rule(rule, model, columns, classes) for rule in model.rules])
     default_counts = _checked_counts(model.default_counts, len(classes))
     table_counts = model.table_counts or _total([*(rule.decided for rule in rules), default_counts])
     weight = model.weight if table_counts else None
@@ -68,11 +69,8 @@ def checked_fields(model: Model) -> dict[str, Any]:
         "search_cost": checked_amount(model.search_cost),
         "classes": tuple(classes),
         "rules": rules,
-        "columns": {
-            condition.column: model.columns[condition.column]
-            for rule in rules
-            for condition in rule.conditions
-        },
+        **vars(columns.used_by([condition for rule in rules for condition in rule.conditions])),
+        "time_zone": checked_zone(model.time_zone),
         "default": default,
         "default_counts": default_counts,
         "default_assumed": _checked_counts(model.default_assumed, len(classes)),
@@ -107,16 +105,15 @@ def require_conflicts(conflicts: str, vote_measure: object) -> None:
         raise InputError(f"Votes are weighted by one of {', '.join(usable)}, not {vote_measure!r}.")
 
 
-def require_type(name: str, column_type: ColumnType) -> None:
-    try:
-        arrow_type(column_type)
-    except (KeyError, ValueError):
-        raise InputError(f"Column {name!r} has type {column_type}, which rules cannot test.") from None
+def require_label_type(label_type: ColumnType) -> None:
+    require_type("label", label_type)
+    if not is_plain(label_type):
+        raise InputError(f"A label cannot have type {label_type}. Convert it to text.")
 
 
 def checked_classes(classes: Iterable[Any], label_type: ColumnType) -> dict[Value, Value]:
     """Each class under itself, so that an equal value finds its one form: 1.5 finds the decimal 1.50."""
-    require_type("label", label_type)
+    require_label_type(label_type)
     values = [_held_class(as_type(label, label_type), label_type) for label in classes]
     if not 0 < len(values) <= MAX_CLASSES:
         raise InputError(f"A model has 1 to {MAX_CLASSES:,} classes, not {len(values):,}.")
@@ -145,36 +142,7 @@ def checked_class(label: Any, label_type: ColumnType, classes: Mapping[Value, Va
     return classes[value]
 
 
-def checked_conditions(
-    conditions: Sequence[Condition], types: Mapping[str, ColumnType]
-) -> tuple[Condition, ...]:
-    if len(conditions) > MAX_CONDITIONS:
-        raise InputError(f"A rule holds at most {MAX_CONDITIONS:,} conditions, not {len(conditions):,}.")
-    return tuple(_checked_condition(condition, types) for condition in conditions)
-
-
-def _checked_condition(condition: Condition, types: Mapping[str, ColumnType]) -> Condition:
-    column, op = condition.column, condition.op
-    if column not in types:
-        raise InputError(f"There is no column {column!r}.{suggestion(column, types)}")
-    require_type(column, types[column])
-    if op not in OPS:
-        raise InputError(f"{op!r} is not one of the operators {', '.join(OPS)}.")
-    if op in NULL_OPS:
-        return Condition(column, op)
-    if op in ORDER_OPS and types[column] in ("string", "boolean"):
-        raise InputError(f"Column {column!r} has type {types[column]}, which has no order to test with {op}.")
-    given: Any = condition.value
-    if op in SET_OPS and not (isinstance(given, tuple | list) and given):
-        raise InputError(f"`{op}` on column {column!r} needs a list of at least one value.")
-    try:
-        values = [as_type(value, types[column]) for value in (given if op in SET_OPS else [given])]
-    except InputError as error:
-        raise InputError(f"Column {column!r} has type {types[column]}, and {error}.") from error
-    return Condition.of(column, op, values)
-
-
-def _checked_rule(rule: Rule, model: Model, classes: Mapping[Value, Value]) -> Rule:
+def _checked_rule(rule: Rule, model: Model, columns: Columns, classes: Mapping[Value, Value]) -> Rule:
     weight = 1.0 if rule.weight is None else checked_amount(rule.weight)
     points = _checked_points(rule.points, model)
     label = (
@@ -185,7 +153,7 @@ def _checked_rule(rule: Rule, model: Model, classes: Mapping[Value, Value]) -> R
         else model.default
     )
     return Rule(
-        checked_conditions(rule.conditions, model.columns),
+        columns.checked(rule.conditions),
         checked_class(label, model.label_type, classes),
         rule.id,
         _checked_counts(rule.covered, len(classes)),

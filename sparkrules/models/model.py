@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 from sparkrules.core.errors import InputError
 from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule
 from sparkrules.core.spelling import value_text
+from sparkrules.core.terms import Term, inputs_of, is_derived, needs_clock
 from sparkrules.core.types import ColumnType, Value
+from sparkrules.core.zones import DEFAULT_ZONE
 from sparkrules.models.checks import checked_fields
 from sparkrules.models.combiners import COMBINERS
 from sparkrules.models.combiners.base import Combiner
@@ -47,7 +49,13 @@ class Model:
     label_type: ColumnType
     classes: tuple[Value, ...]
     columns: dict[str, ColumnType]
-    """The types of the columns that the rules test."""
+    """The types of the table's own columns that the rules read."""
+    fields: dict[str, ColumnType] = field(default_factory=dict)
+    """The types of the fields of structs that they read, such as `buyer.country`."""
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The values of each text column that a rule bounds, from the lowest."""
+    time_zone: str = DEFAULT_ZONE
+    """Where the clock stands that gives a timestamp its hour and its day."""
     rules: tuple[Rule, ...]
     default: Value
     default_counts: ClassCounts | None = None
@@ -83,6 +91,22 @@ class Model:
     @property
     def size(self) -> int:
         return sum(rule.size for rule in self.rules)
+
+    @cached_property
+    def inputs(self) -> dict[str, ColumnType]:
+        """The columns and fields that scoring reads."""
+        types = self.columns | self.fields
+        return {name: types[name] for name in inputs_of(self._tested)}
+
+    @cached_property
+    def reads_clock(self) -> bool:
+        """Whether `time_zone` matters."""
+        derived = (one for one in self._tested if isinstance(one, Term) and is_derived(one))
+        return any(needs_clock(term, self.inputs) for term in derived)
+
+    @property
+    def _tested(self) -> list[str]:
+        return [condition.column for rule in self.rules for condition in rule.conditions]
 
     @cached_property
     def combiner(self) -> Combiner:

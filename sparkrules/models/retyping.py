@@ -14,16 +14,18 @@ from sparkrules.core import float32
 from sparkrules.core.errors import InputError
 from sparkrules.core.names import ORDER_OPS
 from sparkrules.core.rules import Condition
-from sparkrules.core.types import FLOATS, TIMESTAMPS, ColumnType, is_number
+from sparkrules.core.terms import inputs_of, is_derived, tested_type
+from sparkrules.core.types import FLOATS, TIMES, ColumnType, is_number
 from sparkrules.core.values import EXACT_IN_DOUBLE, Grid, as_decimal, kind, plain_text
 from sparkrules.models.model import Model
 
 
 def reading_types(model: Model, found: Mapping[str, ColumnType | None]) -> dict[str, ColumnType]:
-    """The type in which to read each tested column. `found` has None for a column of nothing but nulls."""
-    compared = {condition.column for rule in model.rules for condition in rule.conditions if condition.values}
+    """The type in which to read each input. `found` has None for a column of nothing but nulls."""
+    conditions = (condition for rule in model.rules for condition in rule.conditions)
+    compared = set(inputs_of(one.column for one in conditions if one.values or is_derived(one.column)))
     types = {}
-    for name, learned in model.columns.items():
+    for name, learned in model.inputs.items():
         actual = found[name] or learned
         if name in compared:
             require_comparable(name, learned, actual)
@@ -35,23 +37,22 @@ def require_comparable(name: str, learned: ColumnType, actual: ColumnType) -> No
     if kind(actual) == kind(learned):
         return
     advice = f"Cast it to {learned}."
-    if {actual, learned} <= {"date", *TIMESTAMPS}:
+    if {actual, learned} <= set(TIMES):
         advice = "Only one of the two has a time zone, so convert the column with the zone you mean."
     raise InputError(f"Column {name!r} has type {actual}, but the model knows it as {learned}. {advice}")
 
 
 def fitted_conditions(model: Model, types: Mapping[str, ColumnType]) -> list[list[Condition]]:
     """Each rule's conditions, with values that the columns can hold. `in ()` is met by no row."""
-    return [
-        [
-            _fitted(condition, model.columns[condition.column], types[condition.column])
-            for condition in rule.conditions
-        ]
-        for rule in model.rules
-    ]
+    return [[_fitted(condition, model, types) for condition in rule.conditions] for rule in model.rules]
 
 
-def _fitted(condition: Condition, learned: ColumnType, column_type: ColumnType) -> Condition:
+def _fitted(condition: Condition, model: Model, types: Mapping[str, ColumnType]) -> Condition:
+    learned, column_type = (tested_type(condition.column, known) for known in (model.inputs, types))
+    if column_type == "string" and condition.op in ORDER_OPS:
+        order = model.orders[condition.column]
+        cut = order.index(condition.value) + (condition.op in ("<=", ">"))
+        return Condition(condition.column, "in", order[:cut] if "<" in condition.op else order[cut:])
     if not condition.values or not is_number(column_type):
         return condition
     if column_type in FLOATS:

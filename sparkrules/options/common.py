@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.names import CONFLICTS, OPS
+from sparkrules.core.zones import DEFAULT_ZONE, checked_zone
 
 
 def option(default: Any, help: str, **allowed: Any) -> Any:
@@ -26,7 +28,14 @@ class Options:
     exclude: Sequence[str] = option((), "Columns that rules may not test.")
     categorical: Sequence[str] = option((), "Number or date columns whose values are codes, with no order.")
     target: Any = option(None, "Learn rules for this class alone.")
-    ops: Sequence[str] | None = option(None, "The operators that rules may use.")
+    ops: Sequence[str] | Mapping[str, Sequence[str]] | None = option(
+        None, "The operators that rules may use: for all columns, or by column."
+    )
+    derive: bool = option(True, "Also try parts of times, and ratios, differences and equalities of pairs.")
+    time_zone: str | None = option(None, "Where a timestamp's hour and day are read. Default: UTC.")
+    codes: Mapping[str, Sequence[float]] | None = option(
+        None, "By column, special codes such as -1 and 9999, which stay out of ranges. Default: plain cases."
+    )
     weight: str | None = option(None, "A column that says how much each row matters.")
     seed: int = option(0, "Decides the splits and samples.", low=-(2**63), high=2**63 - 1)
     max_rules: int | None = option(None, "The most rules, not counting the default.", low=0)
@@ -49,18 +58,38 @@ class Options:
     def __post_init__(self) -> None:
         if self.label is None:
             raise InputError("The option label is needed: the name of the column to predict.")
-        self.read_names("label", "weight", "scratch_dir")
-        self.read_name_lists("features", "exclude", "categorical", "ops")
+        self.read_names("label", "weight", "scratch_dir", "time_zone")
+        self.read_name_lists("features", "exclude", "categorical")
+        self._read_ops()
+        self._read_codes()
+        if self.time_zone is not None:
+            checked_zone(self.time_zone)
         for name in ("exclude", "categorical"):
             object.__setattr__(self, name, getattr(self, name) or ())
         if getattr(self.target, "shape", None) == ():  # A numpy scalar, as `df.y[0]` gives.
             object.__setattr__(self, "target", self.target.item())
         if self.target is not None and not isinstance(self.target, str | Real | Decimal | date):
             raise InputError(f"The option target must be one class, not {self.target!r}.")
-        for op in self.ops or ():
-            self.check_choice("ops", OPS, op)
         for declared in fields(self):
             self._check(declared)
+
+    @property
+    def own_ops(self) -> Mapping[str, Sequence[str]]:
+        return self.ops if isinstance(self.ops, Mapping) else {}
+
+    def ops_of(self, column: str | None) -> Sequence[str]:
+        """None asks for those of a derived term."""
+        shared = OPS if self.ops is None or isinstance(self.ops, Mapping) else self.ops
+        return shared if column is None else self.own_ops.get(column, shared)
+
+    @property
+    def zone(self) -> str:
+        return self.time_zone or DEFAULT_ZONE
+
+    @property
+    def directed(self) -> Mapping[str, int]:
+        """The columns with which the score may move one way only, for a learner that has such."""
+        return {}
 
     @property
     def grouped_by(self) -> str | None:
@@ -92,8 +121,26 @@ class Options:
         for name in options:
             given = getattr(self, name)
             if given is not None:
-                listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-                object.__setattr__(self, name, tuple(dict.fromkeys(map(str, listed))))
+                object.__setattr__(self, name, tuple(dict.fromkeys(map(str, _listed(given)))))
+
+    def _read_ops(self) -> None:
+        if isinstance(self.ops, Mapping):
+            object.__setattr__(self, "ops", {str(name): _listed(ops) for name, ops in self.ops.items()})
+        else:
+            self.read_name_lists("ops")
+        for op in chain(self.ops_of(None), *self.own_ops.values()):
+            self.check_choice("ops", OPS, op)
+
+    def _read_codes(self) -> None:
+        if self.codes is None:
+            return
+        try:
+            codes = {str(name): tuple(map(_code, _listed(given))) for name, given in self.codes.items()}
+        except (AttributeError, ArithmeticError, ValueError):
+            raise InputError(
+                f"The option codes lists numbers by column, as in score=-1,9999, unlike {self.codes!r}."
+            ) from None
+        object.__setattr__(self, "codes", codes)
 
     def _check(self, declared: Field[Any]) -> None:
         name, allowed, value = declared.name, declared.metadata, getattr(self, declared.name)
@@ -123,3 +170,13 @@ class Options:
         if not isinstance(value, str) or value not in choices:
             listed = ", ".join(map(repr, choices))
             raise InputError(f"The option {name} takes {listed}, not {value!r}.{suggestion(value, choices)}")
+
+
+def _listed(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def _code(given: Any) -> float:
+    """Also from text, as the command gives it."""
+    number = Decimal(str(given))
+    return int(number) if number == int(number) else float(number)

@@ -28,6 +28,12 @@ class SamplingOptions(Options):
         self.read_names("group")
         if self.start_from is not None and not hasattr(self.start_from, "rules"):
             raise InputError("The option start_from takes a model, from RuleModel.load or RuleModel.parse.")
+        if self.start_from and self.start_from.reads_clock and self.zone != self.start_from.time_zone:
+            raise InputError(f"start_from reads times in {self.start_from.time_zone}, not in {self.zone}.")
+
+    @property
+    def zone(self) -> str:
+        return self.start_from.time_zone if self.start_from and not self.time_zone else super().zone
 
     @property
     def grouped_by(self) -> str | None:
@@ -96,3 +102,7 @@ class ScorecardOptions(SamplingOptions):
                 f"The option monotone gives columns 1 or -1, as in income=-1, unlike {self.monotone!r}."
             )
         object.__setattr__(self, "monotone", {str(name): int(way) for name, way in self.monotone.items()})
+
+    @property
+    def directed(self) -> Mapping[str, int]:
+        return self.monotone or {}

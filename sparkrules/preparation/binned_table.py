@@ -10,7 +10,6 @@ import numpy as np
 
 from sparkrules.binning.binning import Binning
 from sparkrules.binning.edges import Resolution
-from sparkrules.core.names import OPS
 from sparkrules.core.progress import Progress
 from sparkrules.core.values import SHARE_TOLERANCE
 from sparkrules.engine.rows import Rows
@@ -21,6 +20,7 @@ from sparkrules.options import Options
 from sparkrules.preparation.bin_finding import find_bins, free_text_notes, sample_for_bins, with_long_texts
 from sparkrules.preparation.class_sizes import ClassSizes
 from sparkrules.preparation.columns import choose_columns
+from sparkrules.preparation.features.plan import FeaturePlan
 from sparkrules.preparation.leaks import leak_notes
 from sparkrules.preparation.training_rows import TrainingRows
 
@@ -83,7 +83,6 @@ def binned_table(df: Any, options: Options, resolution: Resolution, merged: bool
     """`merged` brings duplicates of a row together, as splits need. Leaves nothing behind in Spark."""
     frame = open_frame(df)
     columns = choose_columns(frame, options)
-    columns.check_types(frame)
     progress = Progress(options.progress)
     with closing(SparkJobs(options.collect_limit_mb, options.scratch_dir, progress)) as jobs:
         progress.stage("reading the classes")
@@ -93,13 +92,12 @@ def binned_table(df: Any, options: Options, resolution: Resolution, merged: bool
 
         progress.stage("finding bins")
         sample = sample_for_bins(source, len(columns.features), options.seed)
-        categorical = {*options.categorical, *frame.unordered}
-        ops = OPS if options.ops is None else options.ops
-        binning = with_long_texts(
-            find_bins(sample, len(class_sizes.rows), categorical, ops, resolution), source
-        )
+        plan = FeaturePlan(frame, sample, options, target)
+        binning = find_bins(sample, plan.features, len(class_sizes.rows), resolution, options.zone)
+        binning = with_long_texts(binning, source)
         encoded_sample = sample.encode(binning, class_sizes.scale, threads=True)
-        notes = [*class_sizes.notes, *free_text_notes(binning), *leak_notes(binning, encoded_sample)]
+        notes = [*class_sizes.notes, *columns.notes, *plan.notes, *free_text_notes(binning)]
+        notes += dict.fromkeys(leak_notes(binning, encoded_sample))
 
         progress.stage(f"binning {class_sizes.rows.sum():,} rows")
         rows = source.encode(binning, merged, encoded_sample if sample.is_whole else None)

@@ -47,6 +47,11 @@ class RawRows:
         """Only a sample counts duplicates."""
         return self.multiplicity is None
 
+    @property
+    def copies(self) -> np.ndarray:
+        """How many of the table's rows each stands for."""
+        return np.ones(len(self), np.int64) if self.multiplicity is None else self.multiplicity
+
     def __len__(self) -> int:
         return len(self.labels)
 

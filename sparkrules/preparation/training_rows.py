@@ -84,6 +84,8 @@ class TrainingRows:
     def _shortened(self, name: str) -> Column:
         frame = self._original
         column = frame.read(name, keep_nan=name in self._columns.features)
+        if frame.type_of(name) == "binary" and name in self._columns.features:
+            return frame.functions.bounded(column)
         is_text = frame.type_of(name) == "string" and name != self._columns.label
         return frame.functions.digested(column) if is_text else column
 

@@ -55,7 +55,9 @@ class Objective:
     def literal_bits(self) -> np.ndarray:
         """Per column, the bits that name one of its literals."""
         binning = self.table.binning
-        return _BITS_FOR_THE_OPERATOR + math.log2(binning.layout.columns) + binning.value_bits
+        return (
+            _BITS_FOR_THE_OPERATOR + math.log2(binning.layout.columns) + binning.value_bits
+        ) * binning.widths
 
     def costs(self, errors: float, rows: float) -> np.ndarray:
         """Per column, the errors that one more comparison must save, in a list that makes `errors` on `rows`.
@@ -78,6 +80,7 @@ class Objective:
         return (
             _NATS_PER_BIT
             * (_USUAL_BITS + self.table.binning.value_bits)
+            * self.table.binning.widths
             * math.sqrt(1 + null_loss(rows) / _LARGE_LOSS)
         )
 

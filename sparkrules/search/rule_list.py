@@ -114,7 +114,7 @@ def stated_rates(
 ) -> np.ndarray:
     """The probabilities that a model of this list will state, by deciding rule and class."""
     rows = counts.decided * (table.class_sizes.rows.sum() / counts.decided.sum())
-    return shrunk(rows, rows.sum(axis=0), [sum(one.size for one in rule) for rule in rules], search_cost)
+    return shrunk(rows, rows.sum(axis=0), list(map(table.binning.most_size, rules)), search_cost)
 
 
 def against_target(table: BinnedTable, by_class: np.ndarray) -> np.ndarray:

@@ -38,12 +38,12 @@ def search_penalties(binning: Binning) -> np.ndarray:
 
     The largest of `t` chi-square variables is near `2 ln t`. As in Bonferroni's correction, `t` is the number
     of columns times the column's own literals. Neighbouring thresholds divide the rows nearly alike, so those
-    of an ordered column count by their logarithm.
+    of an ordered column count by their logarithm. A pair counts as two literals.
     """
     values = np.diff(binning.layout.offsets) - 1
     is_ordered = [isinstance(column, OrderedBins) for column in binning.columns]
     tried = len(values) * np.where(is_ordered, 2 * np.log2(values + 1), values)
-    return 2 * np.log(np.maximum(tried, 1))
+    return 2 * np.log(np.maximum(tried, 1)) * binning.widths
 
 
 def is_significant_gain(

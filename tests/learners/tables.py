@@ -65,3 +65,11 @@ def texts(model):
 
 def accuracy(model, frame):
     return (model.transform(frame)["prediction"] == frame[model.label]).mean()
+
+
+def conditions(model):
+    return {str(condition) for rule in model.rules for condition in rule.conditions}
+
+
+def columns_tested(model):
+    return {condition.column for rule in model.rules for condition in rule.conditions}

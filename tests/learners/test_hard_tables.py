@@ -47,7 +47,7 @@ def threshold_table(values, first_positive):
 )
 def test_the_shown_rule_is_the_one_that_was_counted_and_scores(fit_all, values):
     frame = threshold_table(values, 150)
-    for model in fit_all(frame):
+    for model in fit_all(frame, features=["x"]):
         assert model.size == 1
         assert accuracy(RuleModel.parse(str(model)), frame) == 1
         assert model.recount(frame) == model
@@ -125,9 +125,13 @@ def test_predictions_are_the_labels_own_values(fit_all, classes):
         pd.testing.assert_series_equal(model.transform(frame)["prediction"], frame.y, check_names=False)
 
 
-def test_an_array_column_is_refused_with_the_way_to_leave_it_out(fit_all):
-    with pytest.raises(InputError, match=r"'tags' has type .*exclude=\['tags'\]"):
-        fit_all(threshold_table(np.arange(4), 2).assign(tags=[[1], [2], [], [3]]))
+def test_an_array_column_is_left_out_with_a_note_unless_it_is_named(fit_all):
+    frame = threshold_table(np.arange(200), 150).assign(tags=[[1], [2], [], [3]] * 50)
+    for model in fit_all(frame):
+        assert list(model.columns) == ["x"]
+        assert any(note.startswith("Left out 'tags'") for note in model.training.notes)
+    with pytest.raises(InputError, match="'tags' has type array"):
+        fit_all(frame, features=["x", "tags"])
 
 
 def test_a_boundary_is_found_exactly(fit_all):

@@ -1,8 +1,11 @@
 """One model in every form: each must pick what a plain Python reading of the rules picks."""
 
+import json
+import re
 import sqlite3
 from contextlib import closing
-from datetime import date, datetime
+from dataclasses import replace
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import duckdb
@@ -34,6 +37,7 @@ def on_pandas(model):
 
 def on_duckdb(model, optimize=True, select=g.select_both):
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
+        connection.execute("SET TimeZone = 'America/Los_Angeles'")
         connection.register("source", g.arrow_table(ROWS))
         connection.execute("CREATE TABLE t AS SELECT * FROM source")
         if not optimize:
@@ -42,12 +46,17 @@ def on_duckdb(model, optimize=True, select=g.select_both):
 
 
 def as_sqlite_stores(value):
+    if isinstance(value, dict):
+        return json.dumps(value)
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if isinstance(value, datetime):
         return value.replace(tzinfo=None).isoformat(" ")
     return str(value) if isinstance(value, date) else float(value) if isinstance(value, Decimal) else value
 
 
 def check_sqlite(model):
+    model = replace(model, time_zone="UTC")
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute(f"CREATE TABLE t ({', '.join(map(g.double_quoted, ROWS[0]))})")
         stored = [[as_sqlite_stores(value) for value in row.values()] for row in ROWS]
@@ -93,6 +102,28 @@ def test_spark_transform_and_spark_sql_agree_row_for_row(seed, spark, spark_rows
     assert list(map(tuple, spark.sql(g.select_probability(model, "spark")).collect())) == g.probabilities(
         model, ROWS
     )
+
+
+@pytest.mark.parametrize("zone", g.ZONES[:2])
+def test_each_term_picks_the_same_rows_in_every_form(spark, spark_rows, settings, zone):
+    settings({"spark.sql.session.timeZone": "America/Los_Angeles"})
+    model = g.model_of_every_term(zone)
+    expected = [(sum(rule.points for rule in g.rules_met(model, row)),) for row in ROWS]
+    found = model.transform(spark_rows).orderBy("n").select("points").collect()
+
+    assert list(map(tuple, found)) == [(points,) for points in model.transform(FRAME).points] == expected
+    assert list(map(tuple, spark.sql(g.select_points(model, "spark")).collect())) == expected
+    assert on_duckdb(model, select=g.select_points) == expected
+    assert RuleModel.parse(str(model)) == model
+    check_sqlite(model)
+
+
+@pytest.mark.parametrize("dialect", ["databricks", "snowflake", "bigquery"])
+def test_each_term_is_valid_sql_in_dialects_that_are_only_parsed_here(dialect):
+    model = g.model_of_every_term("Europe/Paris")
+    plain = tuple(rule for rule in model.rules if not re.search(r"lines|pay\.amount", str(rule)))
+    tree = sqlglot.parse_one(replace(model, rules=plain).to_sql(dialect, output="points"), dialect=dialect)
+    assert len(list(tree.find_all(exp.Case))) >= len(plain)
 
 
 def test_spark_scoring_does_not_depend_on_how_the_session_reads_escapes(spark_rows, settings):

@@ -145,7 +145,7 @@ def test_every_kind_of_schema_gives_the_same_model(spark):
         ("IF amount > 'high' THEN 'yes'", "'amount' has type double, and the text 'high'"),
         ("IF c == 7 THEN 'yes'", "'c' has type string, and 7 is not"),
         ("IF c > 'a' THEN 'yes'", "no order"),
-        ("IF c == amount THEN 'yes'", "text in quotes.*found"),
+        ("IF c == amount THEN 'yes'", "cannot be worked out from string and double"),
         ("IF d > '31/01/2024' THEN 'yes'", "not a usable date"),
         ("IF amount > THEN 'yes'", 'Expected .*a number.*found "THEN'),
         ("IF amount > 1,000 THEN 'yes'", "Expected 'AND' or 'THEN'"),

@@ -21,6 +21,8 @@ TYPES = {
     "double": "double precision",
     "timestamp": "timestamptz",
     "timestamp_ntz": "timestamp",
+    "duration": "interval",
+    "binary": "bytea",
 }
 # PostgreSQL refuses to run as root. Debian's package makes this user.
 OWNER = "postgres" if os.geteuid() == 0 else None
@@ -65,10 +67,14 @@ def server():
 def postgres(server):
     columns = [f"{g.double_quoted(name)} {TYPES.get(kind, kind)}" for name, kind in g.COLUMNS.items()]
     with psycopg.connect(**server, autocommit=True) as connection:
-        connection.execute(f"CREATE TABLE t (n bigint, {', '.join(columns)})")
+        connection.execute('CREATE TYPE buyer AS (country text, "age (years)" int)')
+        connection.execute(
+            f"CREATE TABLE t (n bigint, {', '.join(columns)}, {g.double_quoted(g.STRUCT)} buyer)"
+        )
         with connection.cursor().copy("COPY t FROM STDIN") as copy:
             for row in ROWS:
-                copy.write_row(list(row.values()))
+                *values, struct = row.values()
+                copy.write_row([*values, struct and tuple(struct.values())])
         yield connection
 
 
@@ -79,6 +85,13 @@ def test_postgres_agrees_with_the_rules_row_for_row(postgres, seed):
         model, ROWS
     )
     assert postgres.execute(g.select_both(model, "postgres")).fetchall() == g.expected(model, ROWS)
+
+
+@pytest.mark.parametrize("zone", g.ZONES)
+def test_postgres_works_out_each_term(postgres, zone):
+    model = g.model_of_every_term(zone)
+    expected = [(sum(rule.points for rule in g.rules_met(model, row)),) for row in ROWS]
+    assert postgres.execute(g.select_points(model, "postgres")).fetchall() == expected
 
 
 @pytest.mark.parametrize("conflicts", g.CONFLICTS)

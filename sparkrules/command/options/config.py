@@ -7,7 +7,7 @@ from typing import Any, cast
 import click
 import yaml
 
-from sparkrules.command.options.kinds import Exact, Names, Pairs
+from sparkrules.command.options.kinds import Exact, Listed, Lists, Names, Pairs
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.io.local_files import read_text
 
@@ -75,13 +75,20 @@ def _text(node: yaml.Node, path: str, subject: str) -> str:
     return node.value
 
 
+def _items(node: yaml.Node, path: str, name: str) -> list[str]:
+    items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+    return [_text(item, path, f"An item of {name}") for item in items]
+
+
 def _value(node: yaml.Node, parameter: click.Parameter, path: str) -> Any:
     name = str(parameter.name)
     if isinstance(parameter, Pairs) and isinstance(node, yaml.MappingNode):
         return [Exact(f"{_text(key, path, name)}={_text(value, path, name)}") for key, value in node.value]
+    if isinstance(parameter, Lists) and isinstance(node, yaml.MappingNode):
+        return [Listed(_text(key, path, name), _items(value, path, name)) for key, value in node.value]
     if isinstance(parameter, Names):
         if isinstance(node, yaml.SequenceNode):
-            return [Exact(_text(item, path, f"An item of {name}")) for item in node.value] or [""]
+            return list(map(Exact, _items(node, path, name))) or [""]
         return [_text(node, path, name)]
     text = _text(node, path, name)
     try:

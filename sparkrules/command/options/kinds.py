@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import click
@@ -61,6 +62,30 @@ class NamedValues(Pairs):
     def gather(self, given: tuple[str, ...]) -> Any:
         lists = ([one] if isinstance(one, Exact) else re.split(r",(?=.*=)(?![^(=]*\))", one) for one in given)
         return dict(self.pair(one, one.rpartition("=")) for items in lists for one in items)
+
+
+class Lists(Names):
+    """A list by name: `--codes score=-1,9999 --codes age=999`. Or, without names, one plain list."""
+
+    def gather(self, given: tuple[Any, ...]) -> Any:
+        named = [one if isinstance(one, Listed) else Listed.read(one) for one in given]
+        if not any(named):
+            return super().gather(given)
+        if not all(named):
+            raise InputError(f"{self.opts[0]} takes one list for all columns or lists by column, not both.")
+        return {one.name: one.items for one in named if one}
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    items: list[str]
+
+    @staticmethod
+    def read(text: str) -> Listed | None:
+        """None if it names nothing, as `<=,!=` does not."""
+        named = re.fullmatch(r"([^<>!=,]+)=(.*)", text)
+        return named and Listed(named[1].strip(), _split(named[2]))
 
 
 def _split(text: str) -> list[str]:

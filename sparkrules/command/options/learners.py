@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from sparkrules.command.options.kinds import Decorator, NamedValues, Names, flag, together
+from sparkrules.command.options.kinds import Decorator, Lists, NamedValues, Names, flag, together
 from sparkrules.core.errors import InputError
 from sparkrules.options import ALGORITHMS
 
@@ -50,7 +50,9 @@ def _flag(name: str, by_algorithm: Mapping[str, Field[Any]]) -> Decorator:
     words = set(re.findall(r"\w+", annotations)) - {"None"}
     spelling = flag(name)
     kind: dict[str, Any] = {"metavar": "TEXT"}
-    if "Mapping" in words:
+    if {"Mapping", "Sequence"} <= words:
+        kind = {"cls": Lists, "metavar": "NAME=A,B"}
+    elif "Mapping" in words:
         kind = {"cls": _Weights, "metavar": "NAME=NUMBER"}
     elif words & {"Sequence", "tuple"}:
         kind = {"cls": Names}

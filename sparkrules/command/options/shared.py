@@ -74,7 +74,7 @@ def take_source(options: dict[str, Any], *, required: bool = True) -> Source:
 
 
 def _check(source: Source) -> None:
-    from sparkrules.core.types import is_supported
+    from sparkrules.core.types import is_plain
     from sparkrules.io.fields.dates import is_readable
 
     if source.delimiter is not None and (len(source.delimiter) != 1 or source.delimiter in '"\r\n'):
@@ -84,7 +84,7 @@ def _check(source: Source) -> None:
             f"--date-format takes strptime's fields, as in %d/%m/%y, not {source.date_format!r}."
         )
     for name, kind in source.types.items():
-        if not is_supported(kind):
+        if not is_plain(kind):
             known = ", ".join(_TYPES) + " or decimal(p,s)"
             raise InputError(f"--types: {name!r} can be {known}, not {kind!r}.{suggestion(kind, _TYPES)}")
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -72,16 +73,11 @@ def _import_meanwhile(algorithm: str) -> Future[Any]:
 def _needs(chosen: dict[str, Any]) -> Needs:
     kept = needs_of(chosen.get("start_from"))
     single = (chosen[role] for role in ("label", "weight", "group") if role in chosen)
-    directed = chosen["monotone"] if isinstance(chosen.get("monotone"), dict) else ()
+    by_column = (chosen[name] for name in ("monotone", "codes", "ops") if isinstance(chosen.get(name), dict))
+    named = [*chosen.get("features", ()), *chosen.get("categorical", ()), *chain(*by_column)]
     return replace(
         kept,
-        required=(
-            *single,
-            *chosen.get("features", ()),
-            *chosen.get("categorical", ()),
-            *directed,
-            *kept.required,
-        ),
+        required=(*single, *named, *kept.required),
         ignored=chosen.get("exclude", ()),
         label=chosen["label"],
         uses_others="features" not in chosen,

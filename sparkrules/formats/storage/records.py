@@ -14,10 +14,12 @@ import pyarrow as pa
 from sparkrules.core.errors import InputError
 from sparkrules.core.names import SET_OPS
 from sparkrules.core.rules import DEFAULT_ID, Condition, Rule
+from sparkrules.core.terms import tested_type
 from sparkrules.core.types import FLOATS, INTEGERS, ColumnType, Value, is_number
 from sparkrules.core.values import from_plain_text, json_value, plain_text
 from sparkrules.formats.storage.migrations import from_format_1
 from sparkrules.formats.text.printing import statement
+from sparkrules.models.conditions import Columns
 from sparkrules.models.model import AnyModel, Model, Training
 
 FORMAT_VERSION = 2
@@ -28,6 +30,9 @@ _SETTINGS = (
     "label",
     "label_type",
     "columns",
+    "fields",
+    "orders",
+    "time_zone",
     "conflicts",
     "vote_measure",
     "weight",
@@ -125,7 +130,7 @@ def to_table(model: Model) -> pa.Table:
             "position": position,
             "label": plain_text(rule.label) if as_text else rule.label,
             "conditions": [
-                _stored_condition(condition, model.columns[condition.column]) for condition in rule.conditions
+                _stored_condition(one, tested_type(one.column, model.inputs)) for one in rule.conditions
             ],
             "format_version": FORMAT_VERSION,
         }
@@ -181,11 +186,9 @@ def from_table(model_class: type[AnyModel], table: pa.Table) -> AnyModel:
 
 
 def _rule(row: Record, header: Record) -> Rule:
-    conditions = []
+    conditions, columns = [], Columns(header["columns"], header.get("fields", {}))
     for condition in row["conditions"]:
-        values = [
-            from_plain_text(text, header["columns"][condition["column"]]) for text in condition["values"]
-        ]
+        values = [from_plain_text(text, columns.type_of(condition["column"])) for text in condition["values"]]
         conditions.append(Condition.of(condition["column"], condition["op"], values))
     label = from_plain_text(plain_text(row["label"]), header["label_type"])
     return Rule(

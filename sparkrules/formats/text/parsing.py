@@ -1,15 +1,15 @@
 """From a document's lines to a model, with names and types checked. Every error names its line."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.rules import ClassCounts, Condition, Rule
+from sparkrules.core.terms import EQUALITY, inputs_of, op_of
 from sparkrules.core.types import ColumnType, Value
 from sparkrules.core.values import as_type, kind
+from sparkrules.core.zones import DEFAULT_ZONE, checked_zone
 from sparkrules.formats.text.document import (
     Document,
     HeaderLine,
@@ -19,11 +19,12 @@ from sparkrules.formats.text.document import (
     require_text,
 )
 from sparkrules.formats.text.printing import fingerprint
-from sparkrules.formats.text.schemas import literal_type, schema_types, type_named
+from sparkrules.formats.text.schemas import literal_type, literal_types, schema_columns, type_named
 from sparkrules.formats.text.syntax import ByClass, read
 from sparkrules.models import checks
 from sparkrules.models.combiners import COMBINERS
 from sparkrules.models.combiners.base import Combiner
+from sparkrules.models.conditions import Columns, require_type
 from sparkrules.models.editing import without_counts
 from sparkrules.models.model import AnyModel, Training
 
@@ -35,10 +36,8 @@ def parse_conditions(text: str, schema: Any = None) -> tuple[Condition, ...]:
     require_text(text)
     conditions = read(" ".join(text.splitlines()), "conditions")
     if schema is None:
-        return checks.checked_conditions(conditions, _literal_types(conditions))
-    return checks.checked_conditions(
-        conditions, schema_types(schema, {condition.column for condition in conditions})
-    )
+        return Columns(literal_types(conditions)).checked(conditions)
+    return schema_columns(schema, [condition.column for condition in conditions]).checked(conditions)
 
 
 def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> AnyModel:
@@ -46,21 +45,18 @@ def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> A
     label = _label_name(document)
     is_card = _label_card(document)
     conditions = [condition for line in document.rules for condition in line.rule.conditions or ()]
-    given = (
-        None
-        if schema is None
-        else schema_types(schema, {label, *(condition.column for condition in conditions)})
-    )
-    label_type, classes = _classes(document, (given or {}).get(label))
+    given = None if schema is None else schema_columns(schema, [label, *(one.column for one in conditions)])
+    label_type, classes = _classes(document, given.columns.get(label) if given else None)
+    with on_line(document.line_of("time zone")):
+        zone = checked_zone(str(document.parts("time zone", [DEFAULT_ZONE])[0]))
     with on_line(document.line_of("conflicts")):
         conflicts, measure = (
             word and word.lower()
             for word in document.parts("conflicts", ("points" if is_card else "first", None))
         )
         checks.require_conflicts(conflicts, measure)
-    scope = _Scope(
-        _column_types(document, conditions, given), label_type, classes, COMBINERS[conflicts], given
-    )
+    columns = _columns(document, conditions, given)
+    scope = _Scope(columns, label_type, classes, COMBINERS[conflicts], given.columns if given else None)
     *rules, default = [scope.rule(line) for line in document.rules]
     table_counts, weight, rows, check = document.parts("counts", (None,) * 4)
     with on_line(document.line_of("counts")):
@@ -72,7 +68,8 @@ def parse_model(model_class: type[AnyModel], text: str, schema: Any = None) -> A
         label=label,
         label_type=label_type,
         classes=tuple(classes),
-        columns=scope.types,
+        **vars(columns),
+        time_zone=zone,
         rules=tuple(rules),
         default=default.label,
         base_points=default.points,
@@ -135,7 +132,7 @@ def _classes(document: Document, given: ColumnType | None) -> tuple[ColumnType, 
     declared = document.parts("label", (None, None))[1]
     with on_line(document.line_of("label")):
         label_type = type_named(declared or given or literal_type(listed or labels, is_label=True))
-        checks.require_type("label", label_type)
+        checks.require_label_type(label_type)
     if listed is None:
         found: set[Any] = set()
         for line in document.rules:
@@ -146,33 +143,26 @@ def _classes(document: Document, given: ColumnType | None) -> tuple[ColumnType, 
         return label_type, checks.checked_classes(listed, label_type)
 
 
-def _literal_types(conditions: Iterable[Condition]) -> dict[str, ColumnType]:
-    literals: dict[str, list[Value]] = defaultdict(list)
-    for condition in conditions:
-        literals[condition.column] += condition.values
-    return {column: literal_type(values) for column, values in literals.items()}
-
-
-def _column_types(
-    document: Document, conditions: list[Condition], given: dict[str, ColumnType] | None
-) -> dict[str, ColumnType]:
-    if "columns" not in document.header:
-        return _literal_types(conditions) if given is None else given
+def _columns(document: Document, conditions: list[Condition], given: Columns | None) -> Columns:
+    (listed,) = document.parts("value order", [()])
+    orders = (given.orders if given else {}) | dict(listed)
     declared: dict[str, ColumnType] = {}
     with on_line(document.line_of("columns")):
+        if "columns" not in document.header:
+            return Columns(literal_types(conditions) if given is None else given.columns, orders=orders)
         for name, spelling in document.header["columns"].parts[0]:
             if name in declared:
                 raise InputError(f"Column {name!r} is listed twice.")
             declared[name] = type_named(spelling)
-            checks.require_type(name, declared[name])
-    return (given or {}) | declared
+            require_type(name, declared[name])
+    return Columns((given.columns if given else {}) | declared, orders=orders)
 
 
 @dataclass(frozen=True)
 class _Scope:
     """What the header and the schema say, for checking each rule."""
 
-    types: dict[str, ColumnType]
+    columns: Columns
     label_type: ColumnType
     classes: dict[Value, Value]
     combiner: type[Combiner]
@@ -186,10 +176,11 @@ class _Scope:
             if unknown := [word for word in written.statistics if word not in _STATISTICS]:
                 raise InputError(f"Expected {' or '.join(_STATISTICS)}, but found {unknown[0]!r}.")
             for condition in written.conditions or ():
-                self._require_column(condition)
+                for name in inputs_of([condition.column]):
+                    self._require_column(name, condition)
             covered, decided, assumed = (self.counts(written.statistics.get(word)) for word in _STATISTICS)
             return Rule(
-                checks.checked_conditions(written.conditions or (), self.types),
+                self.columns.checked(written.conditions or ()),
                 checks.checked_class(written.label, self.label_type, self.classes),
                 line.id,
                 covered or decided,
@@ -206,17 +197,19 @@ class _Scope:
         counts = {as_type(label, self.label_type): checks.checked_amount(count) for label, count in by_class}
         return tuple(counts.get(label, 0) for label in self.classes)
 
-    def _require_column(self, condition: Condition) -> None:
-        name = condition.column
+    def _require_column(self, name: str, condition: Condition) -> None:
+        types = self.columns.columns
+        is_word = op_of(condition.column) == EQUALITY and name == inputs_of([condition.column])[-1]
+        hint = " If it is text, put it in quotes." * is_word
         if self.schema is None:
-            if name not in self.types:
+            if name not in types:
                 raise InputError(
-                    f"There is no column {name!r} in the header.{suggestion(name, self.types)}"
+                    f"There is no column {name!r} in the header.{suggestion(name, types)}{hint}"
                     " To use a new column, add it and its type to the `columns:` line."
                 )
         elif name not in self.schema:
-            raise InputError(f"The schema has no column {name!r}.{suggestion(name, self.schema)}")
-        elif condition.values and kind(self.schema[name]) != kind(self.types[name]):
+            raise InputError(f"The schema has no column {name!r}.{suggestion(name, self.schema)}{hint}")
+        elif condition.values and kind(self.schema[name]) != kind(types[name]):
             raise InputError(
-                f"Column {name!r} is {self.types[name]} in the header but {self.schema[name]} in the schema."
+                f"Column {name!r} is {types[name]} in the header but {self.schema[name]} in the schema."
             )

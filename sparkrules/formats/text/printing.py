@@ -1,10 +1,13 @@
 """A model as text: a header, then a line per rule. It holds all that scoring needs."""
 
 import hashlib
+from collections.abc import Iterable
 
 from sparkrules.core.rules import DEFAULT_ID, ClassCounts, Rule, outcome_text, rule_text
 from sparkrules.core.spelling import name_text, value_text, visible
+from sparkrules.core.terms import column_text
 from sparkrules.core.values import plain_text
+from sparkrules.core.zones import DEFAULT_ZONE
 from sparkrules.models.checks import usual_positive
 from sparkrules.models.ids import content
 from sparkrules.models.model import Model
@@ -40,7 +43,8 @@ def fingerprint(model: Model) -> str:
         for rule in model.rules_and_default
     ]
     classes = [value_text(label) for label in model.classes]
-    facts = (model.label, classes, model.conflicts, model.table_counts, rules)
+    facts: tuple = (model.label, classes, model.conflicts, model.table_counts, rules)
+    facts += (model.time_zone,) * model.reads_clock + tuple(sorted(model.orders.items()))
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:8]
 
 
@@ -49,7 +53,7 @@ def _comment_lines(comment: str) -> list[str]:
 
 
 def _header(model: Model) -> list[str]:
-    columns = ", ".join(f"{name_text(name)} {kind}" for name, kind in model.columns.items())
+    columns = ", ".join(f"{column_text(name)} {kind}" for name, kind in model.inputs.items())
     lines = [
         f"label: {name_text(model.label)} {model.label_type}",
         f"classes: {', '.join(map(value_text, model.classes))}",
@@ -57,6 +61,10 @@ def _header(model: Model) -> list[str]:
         f"conflicts: {model.conflicts}" + (f" by {model.vote_measure}" if model.vote_measure else ""),
         f"counts: {_counts_summary(model)}",
     ]
+    if model.reads_clock or model.time_zone != DEFAULT_ZONE:
+        lines.append(f"time zone: {model.time_zone}")
+    if orders := [f"{column_text(name)} {_listed(order)}" for name, order in model.orders.items()]:
+        lines.append(f"value order: {', '.join(orders)}")
     if model.positive is not None and (
         model.combiner.is_for_ranking
         or model.positive != usual_positive(model.classes, model.table_counts, model.default)
@@ -69,6 +77,10 @@ def _header(model: Model) -> list[str]:
     if model.search_cost:
         lines.append(f"search cost: {plain_text(model.search_cost)}")
     return lines + [f"note: {visible(note)}" for note in (model.training.notes if model.training else ())]
+
+
+def _listed(values: Iterable[str]) -> str:
+    return f"({', '.join(map(value_text, values))})"
 
 
 def _counts_summary(model: Model) -> str:

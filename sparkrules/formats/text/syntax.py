@@ -1,6 +1,8 @@
 """Reading one line of the printed form, before any name or type is checked."""
 
+import re
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -11,7 +13,8 @@ from lark.lexer import PatternStr
 from sparkrules.core.errors import InputError
 from sparkrules.core.rules import Condition
 from sparkrules.core.spelling import SPACED_KEYS, unquoted
-from sparkrules.core.values import parse_moment
+from sparkrules.core.terms import DIFFERENCE, EQUALITY, TIME_PARTS, Term, field, is_derived
+from sparkrules.core.values import parse_duration, parse_moment
 
 ByClass = list[tuple[Any, Decimal]]
 
@@ -20,12 +23,14 @@ _STARTS += [key.replace(" ", "_") for key in SPACED_KEYS]
 _SPELLINGS = {"=": "==", "<>": "!="}
 _TERMINALS = {
     "NAME": "a name",
+    "NO_KEYWORD": "a column",
     "STRING": "text in quotes",
     "NUMBER": "a number",
     "MOMENT": "a date",
     "COMPARISON": "a comparison",
     "EQUALS": "'='",
     "CHECK": "a checksum",
+    "ZONE": "a time zone",
     "$END": "the end of the line",
 }
 
@@ -61,6 +66,24 @@ class _Reader(Transformer):
     def comparison(self, column: str, op: Token, value: Any) -> Condition:
         return Condition(column, _SPELLINGS.get(op, str(op)), value)
 
+    def comparison_of_columns(self, left: str, op: Token, right: str) -> Condition:
+        if is_derived(left):
+            raise InputError(f"{left} is compared with a value, not with the column {right!r}.")
+        if (plain := _SPELLINGS.get(op, str(op))) in ("==", "!="):
+            return Condition(Term(EQUALITY, left, right), "==", plain == "==")
+        return Condition(Term(DIFFERENCE, left, right), plain, Decimal(0))
+
+    def path(self, *names: str) -> str:
+        return field(*names)
+
+    def time_part(self, part: Token, column: str) -> Term:
+        if part.lower() not in TIME_PARTS:
+            raise InputError(f"The functions are {', '.join(TIME_PARTS)}, and {str(part)!r} is none of them.")
+        return Term(part.lower(), column)
+
+    def arithmetic(self, left: str, op: Token, right: str) -> Term:
+        return Term(str(op), left, right)
+
     def membership(self, column: str, negated: Token | None, values: tuple[Any, ...]) -> Condition:
         return Condition(column, "not in" if negated else "in", values)
 
@@ -71,7 +94,7 @@ class _Reader(Transformer):
         return name.lower() + ("" if precision is None else f"({precision},{scale})")
 
     def name(self, token: Token) -> str:
-        return str(token) if token.type == "NAME" else unquoted(token)
+        return unquoted(token) if token.type == "QUOTED_NAME" else str(token)
 
     def word(self, token: Token) -> str:
         if token.lower() == "null":
@@ -91,6 +114,16 @@ class _Reader(Transformer):
             ) from None
         is_day = token.lower().startswith("date") and len(text) <= len("2024-01-31")
         return moment.date() if is_day else moment
+
+    def duration(self, token: Token) -> timedelta:
+        amount, unit = re.findall(r"[\d.+-]+|\w+", token)
+        return parse_duration(Decimal(amount), unit)
+
+    def binary(self, token: Token) -> bytes:
+        try:
+            return unquoted(token[1:]).encode("latin-1")
+        except UnicodeEncodeError:
+            raise InputError("Each character in b'...' is one byte, from \\u0000 to \\u00ff.") from None
 
     def number(self, number: Decimal) -> Decimal:
         return number

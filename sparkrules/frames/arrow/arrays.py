@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from datetime import datetime
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,22 +10,6 @@ import pyarrow.compute as pc
 
 from sparkrules.core.errors import InputError
 from sparkrules.core.types import FLOATS, arrow_type, is_decimal, is_supported, type_of_arrow
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-def from_pandas(series: pd.Series, name: str) -> pa.Array:
-    try:
-        values = pa.array(series, from_pandas=True)
-        if series.dtype == object and pa.types.is_date(values.type):
-            # Arrow goes by the first value, and would cut the times off later ones.
-            kinds = set(map(type, series.dropna()))
-            if any(issubclass(kind, datetime) for kind in kinds):
-                raise TypeError("it mixes dates with times")
-        return standardize(values)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
-        raise InputError(f"Column {name!r} does not hold values of one usable type: {error}") from error
 
 
 def standardize(values: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -10,12 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparkrules.core.rules import Condition
+from sparkrules.core.terms import field, path_of
 from sparkrules.core.types import FLOATS, ColumnType, Value, arrow_type, is_supported, type_of_arrow
-from sparkrules.frames.arrow.arrays import as_numbers, from_pandas, summed, without_negative_zero
+from sparkrules.frames.arrow.arrays import as_numbers, summed, without_negative_zero
 from sparkrules.frames.arrow.matches import ArrowMatches
-from sparkrules.frames.long_texts import digested, texts_among
+from sparkrules.frames.arrow.pandas_columns import PandasColumn, is_banded
+from sparkrules.frames.arrow.terms import values_of
+from sparkrules.frames.long_texts import LONG_BYTES, digested, texts_among
 from sparkrules.frames.protocol import Column, Columns, Frame, Matches
 
 # Each condition costs a call per batch, so batches must not shrink as rules are added.
@@ -32,6 +36,9 @@ class NumpyFunctions:
 
     def is_present(self, values: pa.Array) -> np.ndarray:
         return values.is_valid().to_numpy(zero_copy_only=False)
+
+    def bounded(self, binary: pa.Array) -> pa.Array:
+        return pc.if_else(pc.less(pc.binary_length(binary), len(LONG_BYTES)), binary, LONG_BYTES)
 
     def take(self, numbers: Sequence[float], position: np.ndarray) -> np.ndarray:
         return np.array(numbers)[position]
@@ -96,8 +103,12 @@ class ArrowFrame(Frame):
         numbers, present = as_numbers(self.read(name))
         return np.where(present, numbers, float(missing))
 
-    def match(self, rules: Sequence[Sequence[Condition]], types: Mapping[str, ColumnType]) -> Matches:
-        return ArrowMatches(self, rules, {name: self.read(name, kind) for name, kind in types.items()})
+    def match(
+        self, rules: Sequence[Sequence[Condition]], types: Mapping[str, ColumnType], zone: str
+    ) -> Matches:
+        inputs = {name: self.read(name, kind) for name, kind in types.items()}
+        tested = {condition.column for rule in rules for condition in rule}
+        return ArrowMatches(self, rules, {column: values_of(column, inputs, zone) for column in tested})
 
     def hashes(self, names: Sequence[str], seed: int) -> np.ndarray:
         from sparkrules.frames.row_hash import row_hashes  # Here, since scoring must not wait for numba.
@@ -157,10 +168,24 @@ class PandasFrame(ArrowFrame):
         super().__init__({}, len(df))
         self._df, self.names = df, [str(name) for name in df.columns]  # pandas also allows numbers.
         self._positions = {name: position for position, name in enumerate(self.names)}
-        dtypes = zip(self.names, df.dtypes, strict=True)
-        self.unordered = [
-            name for name, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered
-        ]
+        self._columns: dict[str, PandasColumn] = {}
+        dtypes = dict(zip(self.names, df.dtypes, strict=True))
+        self.banded = [name for name, dtype in dtypes.items() if is_banded(dtype)]
+        self.unordered = [name for name, dtype in dtypes.items() if dtype == "category" and not dtype.ordered]
+
+    def type_of(self, name: str) -> ColumnType:
+        return self._column(name).type
+
+    def has_field(self, name: str) -> bool:
+        """Dicts need not all have each key, so a few rows may well lack one altogether."""
+        root = path_of(name)[0]
+        return self._column(root).holds_dicts or self.found_type(root) is None or super().has_field(name)
+
+    def keys_of(self, name: str) -> Sequence[str]:
+        return self._column(name).keys
+
+    def order_of(self, name: str) -> tuple[str, ...] | None:
+        return self._column(name).order
 
     def with_columns(self, compute: Callable[[Frame], Columns], width: int) -> pd.DataFrame:
         parts = [pd.DataFrame(compute(batch), pd.RangeIndex(len(batch))) for batch in self.batches(width)]
@@ -170,6 +195,14 @@ class PandasFrame(ArrowFrame):
         return scored
 
     def _array(self, name: str) -> pa.Array:
-        if name not in self._arrays:
-            self._arrays[name] = from_pandas(self._df.iloc[:, self._positions[name]], name)
-        return self._arrays[name]
+        return self._column(name).values
+
+    def _column(self, name: str) -> PandasColumn:
+        if name not in self._columns:
+            *parent, key = path_of(name)
+            self._columns[name] = (
+                PandasColumn(self._df.iloc[:, self._positions[name]], name)
+                if name in self._positions
+                else self._column(field(*parent)).field(key, name)
+            )
+        return self._columns[name]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparkrules.core.types import ColumnType, Value
-from sparkrules.frames.long_texts import digested_sql
+from sparkrules.frames.long_texts import LONG_BYTES, digested_sql
 from sparkrules.frames.protocol import Column
 from sparkrules.frames.sql.dialects import SqlWriter
 from sparkrules.frames.sql.text import call, joined, spark_text
@@ -73,6 +73,9 @@ class SparkFunctions:
 
     def digested(self, text: Column) -> Sql:
         return Sql(digested_sql(str(text)))
+
+    def bounded(self, binary: Column) -> Sql:
+        return self.where(f"length({binary}) >= {len(LONG_BYTES)}", self.writer.literal(LONG_BYTES), binary)
 
     def take(self, numbers: Sequence[float], position: Column) -> Sql:
         """One literal that Spark splits while planning is much quicker to parse than thousands."""

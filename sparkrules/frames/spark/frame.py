@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkrules.core.rules import Condition
+from sparkrules.core.terms import Term, is_derived, tested_type
 from sparkrules.core.types import FLOATS, ColumnType, Value, arrow_type
 from sparkrules.frames.arrow.arrays import standardize
 from sparkrules.frames.long_texts import digested_sql, texts_among
@@ -18,7 +19,8 @@ from sparkrules.frames.protocol import Column, Columns, Frame, Matches
 from sparkrules.frames.spark.expressions import SparkFunctions, Sql, sql
 from sparkrules.frames.spark.mapping import collect_arrow
 from sparkrules.frames.spark.matches import SparkMatches
-from sparkrules.frames.spark.schema import padded_columns, spark_types
+from sparkrules.frames.spark.schema import columns_and_fields, is_padded, type_of_spark
+from sparkrules.frames.sql.terms import term_sql
 from sparkrules.frames.sql.text import backticked, spark_is_in
 
 
@@ -28,8 +30,10 @@ class SparkFrame(Frame):
 
     def __init__(self, df: DataFrame) -> None:
         self.df = self._source = df
-        self.names, self.padded = df.columns, padded_columns(df)
-        self._types, self._declared = spark_types(df), dict(df.dtypes)
+        self.names, self._schema = df.columns, columns_and_fields(df.schema)
+        self.padded = {name for name, column in self._schema.items() if is_padded(column)}
+        self._types = {name: type_of_spark(column) for name, column in self._schema.items()}
+        self._declared = {name: column.dataType.simpleString() for name, column in self._schema.items()}
         self._stem, self._added = f"_{uuid.uuid4().hex[:8]}_", 0
 
     def origin(self) -> str:
@@ -44,15 +48,21 @@ class SparkFrame(Frame):
     def type_of(self, name: str) -> ColumnType:
         return self._types[name]
 
+    def keys_of(self, name: str) -> Sequence[str]:
+        return getattr(self._schema[name].dataType, "names", ())
+
     def found_type(self, name: str) -> ColumnType | None:
         return None if self._declared[name] == "void" else self._types[name]
 
     def read(self, name: str, column_type: ColumnType | None = None, *, keep_nan: bool = False) -> Sql:
-        column, column_type = self.functions.writer.name(name), column_type or self._types[name]
+        column = self.functions.writer.name(str(name) if name in self.names else name)
+        column_type = column_type or self._types[name]
         if column_type == "string" and "collate" in self._declared[name]:  # It would change equality.
             column = f"({column} COLLATE UTF8_BINARY)"
         elif self._declared[name] != column_type:
-            column = f"CAST({column} AS {column_type})"
+            column = (
+                f"CAST({column} AS {'INTERVAL DAY TO SECOND' if column_type == 'duration' else column_type})"
+            )
         if name in self.padded:
             return Sql(f"rtrim({column})")
         return Sql(
@@ -62,10 +72,22 @@ class SparkFrame(Frame):
     def numbers(self, name: str, missing: float) -> Sql:
         return Sql(f"coalesce({self.read(name, 'double')}, {sql(float(missing))})")
 
-    def match(self, rules: Sequence[Sequence[Condition]], types: Mapping[str, ColumnType]) -> Matches:
+    def match(
+        self, rules: Sequence[Sequence[Condition]], types: Mapping[str, ColumnType], zone: str
+    ) -> Matches:
         read = self.let(*(self.read(name, kind, keep_nan=True) for name, kind in types.items()))
         copies = dict(zip(types, map(str, read), strict=True))
         copy_types = {copies[name]: column_type for name, column_type in types.items()}
+        tested = dict.fromkeys(condition.column for rule in rules for condition in rule)
+        derived = {
+            term: Term(term.op, *map(copies.__getitem__, term.operands))
+            for term in tested
+            if isinstance(term, Term) and is_derived(term)
+        }
+        writer = self.functions.writer
+        computed = self.let(*(term_sql(writer, term, copy_types, zone) for term in derived.values()))
+        for term, copy in zip(derived, map(str, computed), strict=True):
+            copies[term], copy_types[copy] = copy, tested_type(term, types).replace("duration", "bigint")
 
         def on_copy(condition: Condition) -> Condition:
             values: Sequence[Value] = condition.values
@@ -73,11 +95,10 @@ class SparkFrame(Frame):
                 values = [str(value).rstrip(" ") for value in values]
             return Condition.of(copies[condition.column], condition.op, values)
 
-        cheapest_first = (sorted(rule, key=lambda one: types[one.column] == "string") for rule in rules)
-        tests = [
-            self.functions.writer.conjunction([*map(on_copy, rule)], copy_types) for rule in cheapest_first
-        ]
-        return SparkMatches(self, tests)
+        cheapest_first = (sorted(rule, key=lambda one: types.get(one.column) == "string") for rule in rules)
+        return SparkMatches(
+            self, [writer.conjunction([*map(on_copy, rule)], copy_types, zone) for rule in cheapest_first]
+        )
 
     def hashes(self, names: Sequence[str], seed: int) -> Sql:
         from sparkrules.frames.row_hash import row_hash_sql  # Here, since scoring must not wait for numba.
@@ -122,8 +143,8 @@ class SparkFrame(Frame):
     def collect(self, limit: int) -> pa.Table:
         """Slower than `fetch`, but starts no Python worker on Spark 3.5."""
         rows, arrays = self.df.limit(limit).collect(), {}
-        for position, (name, column_type) in enumerate(self._types.items()):
-            values = [row[position] for row in rows]
+        for position, name in enumerate(self.names):
+            values, column_type = [row[position] for row in rows], self._types[name]
             if column_type == "timestamp":  # Spark hands these over in local time, without a zone.
                 values = [moment and moment.astimezone(UTC) for moment in values]
             arrays[name] = pa.array(values, arrow_type(column_type))

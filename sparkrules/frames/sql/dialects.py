@@ -7,21 +7,25 @@ those pieces is standard SQL, written as text so that each rule keeps to one lin
 import math
 import re
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from sqlglot import Dialect, exp
 
 from sparkrules.core.errors import InputError, suggestion
 from sparkrules.core.names import SET_OPS
 from sparkrules.core.rules import Condition
+from sparkrules.core.terms import EQUALITY, Term, field, is_derived, op_of, tested_type
 from sparkrules.core.types import FLOATS, ColumnType, Value
-from sparkrules.core.values import plain_text
+from sparkrules.core.values import MICROSECOND, plain_text
+from sparkrules.frames.sql.templates import TEMPLATES
+from sparkrules.frames.sql.terms import term_sql
 from sparkrules.frames.sql.text import backticked, call, joined
 
-DIALECTS = ("spark", "databricks", "postgres", "duckdb", "sqlite", "snowflake", "bigquery")
+DIALECTS = tuple(TEMPLATES)
 _SPARKS = ("spark", "databricks")
 
 _SAFE_DECIMAL_LENGTH = 15
+_SNOWFLAKE_TYPES = {"timestamp": "timestamptz", "timestamp_ntz": "timestampntz", "duration": "interval"}
 _OPERATORS = {"==": "=", "!=": "<>"}
 # Engines order NaN above every number, so only these tests could wrongly pass it.
 _PASSED_BY_NAN = (">", ">=", "!=", "not in", "is not null")
@@ -42,11 +46,19 @@ class SqlWriter:
                 + suggestion(dialect, DIALECTS)
             )
         self._generator = Dialect.get_or_raise(self.dialect).generator()
+        self.templates = TEMPLATES[self.dialect]
 
     def _sql(self, expression: exp.Expr) -> str:
         return self._generator.generate(expression, copy=False)
 
     def name(self, column: str) -> str:
+        if isinstance(column, Term):
+            *parent, key = column.operands
+            if self.dialect in _SPARKS and "${" in key:
+                return f"{self.name(field(*parent))}[{self.text(key)}]"
+            return self.templates.field.format(
+                self.name(field(*parent)), name=self.name(key), text=self.text(key)
+            )
         if self.dialect == "bigquery" and re.search(r"[`\\.\x00-\x1f]", column):
             raise InputError(f"BigQuery does not allow the column name {column!r}.")
         if self.dialect == "sqlite":  # It reads a double-quoted name that is no column as a string.
@@ -73,6 +85,10 @@ class SqlWriter:
             return self._sql(exp.Boolean(this=value))
         if isinstance(value, date):
             return self._moment(value)
+        if isinstance(value, timedelta):  # Engines agree on little about intervals.
+            return str(value // MICROSECOND)
+        if isinstance(value, bytes):
+            return self.templates.hex.format(value.hex())
         return self._double(value) if isinstance(value, float) else plain_text(value)
 
     def probability(self, value: float) -> str:
@@ -114,23 +130,38 @@ class SqlWriter:
         branches = [f"  WHEN {total}\n  THEN {result}" for total, result in candidates]
         return "\n".join([f"CASE {greatest}", f"  WHEN 0 THEN {otherwise}", *branches, "END"])
 
-    def conjunction(self, conditions: Sequence[Condition], types: Mapping[str, ColumnType]) -> str:
+    def operand(self, column: str, column_type: ColumnType) -> str:
+        """A column or a field. Snowflake's fields have no type of their own."""
+        if self.dialect != "snowflake" or not isinstance(column, Term):
+            return self.name(column)
+        return self.cast(self.name(column), _SNOWFLAKE_TYPES.get(column_type, column_type))
+
+    def conjunction(self, conditions: Sequence[Condition], types: Mapping[str, ColumnType], zone: str) -> str:
         """True where a row meets every test. Elsewhere it is false or null."""
-        terms = [self._condition(condition, types[condition.column]) for condition in conditions]
+        tested = {condition.column: self._tested(condition.column, types, zone) for condition in conditions}
+        terms = [self._condition(condition, *tested[condition.column]) for condition in conditions]
         guarded = dict.fromkeys(
             condition.column for condition in conditions if condition.op in _PASSED_BY_NAN
         )
-        terms += [f"NOT {nan}" for name in guarded if (nan := self._is_nan(name, types[name]))]
+        terms += [f"NOT {nan}" for name in guarded if (nan := self.is_nan(*tested[name]))]
         return joined(" AND ", terms) or self.literal(True)
 
-    def _condition(self, condition: Condition, column_type: ColumnType) -> str:
-        column = self.name(condition.column)
-        if condition.op == "is null" and (nan := self._is_nan(condition.column, column_type)):
+    def _tested(self, column: str, types: Mapping[str, ColumnType], zone: str) -> tuple[str, ColumnType]:
+        column_type = tested_type(column, types)
+        if isinstance(column, Term) and is_derived(column):
+            return term_sql(self, column, types, zone), column_type
+        template = self.templates.micros["duration"] if column_type == "duration" else "{}"
+        return template.format(self.operand(column, column_type)), column_type
+
+    def _condition(self, condition: Condition, column: str, column_type: ColumnType) -> str:
+        if condition.op == "is null" and (nan := self.is_nan(column, column_type)):
             return f"({column} IS NULL OR {nan})"
         if condition.value is None:
             return f"{column} {condition.op.upper()}"
         if not condition.values:
             return self.literal(False)
+        if op_of(condition.column) == EQUALITY:
+            return column if condition.value else f"NOT {column}"
         if column_type == "float":
             column = self.cast(column, "double")
         values = ", ".join(map(self.literal, condition.values))
@@ -140,9 +171,9 @@ class SqlWriter:
         operand = f"{column} + 0" if column_type in FLOATS and 0 in condition.values else column
         return f"{operand} {condition.op.upper()} ({values})"
 
-    def _is_nan(self, name: str, column_type: ColumnType) -> str | None:
+    def is_nan(self, number: str, column_type: ColumnType) -> str | None:
         if column_type not in FLOATS or self.dialect == "sqlite":  # SQLite stores NaN as null.
             return None
         if self.dialect in ("postgres", "snowflake"):
-            return f"({self.name(name)} = {self.cast(self.text('NaN'), 'double')})"
-        return f"{'IS_NAN' if self.dialect == 'bigquery' else 'ISNAN'}({self.name(name)})"
+            return f"({number} = {self.cast(self.text('NaN'), 'double')})"
+        return f"{'IS_NAN' if self.dialect == 'bigquery' else 'ISNAN'}({number})"

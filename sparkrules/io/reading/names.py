@@ -22,7 +22,8 @@ def matched_names(present: Sequence[str], source: Source, needs: Needs) -> list[
         places = [place for place in near if present[place] == wanted] or near
         if len(places) > 1:
             raise InputError(f"{source} has {len(places)} columns named {wanted!r}. Rename or drop one.")
-        if not places and wanted in required:
+        is_field = any(wanted.startswith((f"{name}.", f"`{name}`.")) for name in present if not places)
+        if not places and wanted in required and not is_field:
             hint = suggestion(wanted, present) or f" It has {listing(map(repr, present))}."
             raise InputError(f"{source.name} has no column {wanted!r}.{hint}")
         if places and places[0] not in taken:

@@ -33,7 +33,8 @@ def cheapest_subset(pool: Pool, label: int, rule_cost: float, trace: Trace) -> l
 class _Subsets:
     def __init__(self, pool: Pool, label: int, members: list[int], rule_cost: float) -> None:
         possible = sum(column.possible_conditions for column in pool.table.binning.columns)
-        self._costs = [rule_cost * rule_bits(len(pool.rules[at].rule), possible) for at in members]
+        sizes = (sum(pool.table.binning.widths[one.column] for one in pool.rules[at].rule) for at in members)
+        self._costs = [rule_cost * rule_bits(size, possible) for size in sizes]
         self._groups = [pool.groups[at] for at in members]
         self._p = pool.weights * (pool.labels == label)
         self._n = pool.weights - self._p

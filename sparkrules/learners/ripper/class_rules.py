@@ -139,7 +139,7 @@ class ClassRules:
 
     def _bits(self, rules: list[Conjunction], covered: Counts) -> float:
         unit, (positives, negatives) = self._table.unit, self._everything
-        theory = sum(rule_bits(sum(literal.size for literal in rule), self._possible) for rule in rules)
+        theory = sum(rule_bits(self._table.binning.size(rule), self._possible) for rule in rules)
         inside = covered.p + covered.n
         outside, missed = positives + negatives - inside, positives - covered.p
         return theory + exception_bits(

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 import numpy as np
 
 from sparkrules.binning.categories import CategoryBins
 from sparkrules.binning.literals import ABOVE, IN, Conjunction, Literal
-from sparkrules.binning.ordered import OrderedBins
 from sparkrules.core.errors import InputError
 from sparkrules.core.names import NULL_OPS, ORDER_OPS
 from sparkrules.core.rules import Rule
+from sparkrules.core.terms import inputs_of
 from sparkrules.learners.scorecard.selection import Terms
 from sparkrules.options import ScorecardOptions
 from sparkrules.preparation.binned_table import BinnedTable
@@ -30,9 +30,12 @@ _SMALL_LOSS = 600
 class Constraints:
     def __init__(self, table: BinnedTable, options: ScorecardOptions) -> None:
         columns, start = table.binning.columns, options.start_from
-        self._directions = {at: (options.monotone or {}).get(bins.name, 0) for at, bins in enumerate(columns)}
-        for at, bins in enumerate(columns):
-            if self._directions[at] and not isinstance(bins, OrderedBins):
+        self._binning, self._directions = (
+            table.binning,
+            [options.directed.get(bins.name, 0) for bins in columns],
+        )
+        for bins in columns:
+            if bins.name in options.directed and bins.feature.is_categorical:
                 raise InputError(f"The option monotone names {bins.name!r}, whose values have no order.")
         self.is_open = np.array([not bins.name.startswith(KEPT_PREFIX) for bins in columns])
         self._open_columns = int(self.is_open.sum())
@@ -42,7 +45,7 @@ class Constraints:
             np.flatnonzero(~self.is_open).tolist(), start.rules if start else (), strict=True
         ):
             sign, values = (
-                sign_of_written(rule, options.monotone or {}),
+                sign_of_written(rule, options),
                 cast(CategoryBins, columns[at]).values.to_pylist(),
             )
             if True in values:
@@ -80,22 +83,29 @@ class Constraints:
             else self._rule_cost(rule, loss) + first_use * len({one.column for one in rule} - used)
             for rule in rules
         ]
-        sizes = [sum(one.size for one in rule) * (rule not in self.kept) for rule in rules]
+        sizes = [self._binning.most_size(rule) * (rule not in self.kept) for rule in rules]
         return Terms(np.array([0.0, *costs]), np.array([0, *sizes]), np.array([0, *map(self.sign, rules)]))
 
     def _rule_cost(self, rule: Conjunction, loss: float) -> float:
-        return self.condition_cost(loss) * sum(one.size for one in rule) + _COMBINING_COST * (len(rule) - 1)
+        return self.condition_cost(loss) * self._binning.size(rule) + _COMBINING_COST * (len(rule) - 1)
 
     def _column_cost(self, used: int) -> float:
         """Of one more column. As in a false discovery rate, it is low where most columns are in use."""
         return _COLUMN_COST * max(math.log(max(self._open_columns, 1) / (used + 1)), 0)
 
 
-def sign_of_written(rule: Rule, monotone: Mapping[str, int]) -> int:
+def sign_of_written(rule: Rule, options: ScorecardOptions) -> int:
     """As `Constraints.sign`, but a rule that no sign makes monotone is refused."""
-    directed = [one for one in rule.conditions if one.column in monotone and one.op not in NULL_OPS]
-    sign = _agreed(monotone[one.column] * (1 if ">" in one.op else -1) for one in directed)
-    if sign is None or any(one.op not in ORDER_OPS for one in directed):
+    monotone, codes = options.directed, options.codes or {}
+    directed = [
+        one
+        for one in rule.conditions
+        if monotone.keys() & inputs_of([one.column])
+        and one.op not in NULL_OPS
+        and (one.op in ORDER_OPS or not set(one.values) <= set(codes.get(one.column, ())))
+    ]
+    sign = _agreed(monotone.get(one.column, 0) * (1 if ">" in one.op else -1) for one in directed)
+    if sign is None or any(one.op not in ORDER_OPS or one.column not in monotone for one in directed):
         raise InputError(f"The rule {rule.id} of start_from breaks monotone whatever its points: {rule}")
     return sign
 

@@ -59,7 +59,7 @@ def learn(options: ScorecardOptions, table: BinnedTable, trace: Trace) -> RuleLi
         card = CardSearch(sample, constraints, next(chance)).best()
     rules, points = _Tuner(objective, constraints, trace).tune(card)
     if (
-        sum(one.size for rule in rules if rule not in constraints.kept for one in rule)
+        sum(table.binning.most_size(rule) for rule in rules if rule not in constraints.kept)
         >= constraints.max_size
         > 0
     ):

@@ -1,5 +1,8 @@
 """Real Iceberg tables. Its jar is for Spark 3.5, so these run on the floor."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 PREDICT = "predict --model ~/rules.txt --overwrite"
@@ -14,7 +17,11 @@ def sales(spark):
 
 
 def partitioning(spark, table):
-    return spark.sql(f"SHOW CREATE TABLE {table}").first()[0].partition("PARTITIONED BY ")[2].split("\n")[0]
+    """As Iceberg's own metadata has it, for the files of today."""
+    newest = spark.table(f"{table}.metadata_log_entries").orderBy("timestamp").tail(1)[0].file
+    metadata = json.loads(Path(newest.removeprefix("file:")).read_text())
+    (spec,) = (one for one in metadata["partition-specs"] if one["spec-id"] == metadata["default-spec-id"])
+    return [(field["name"], field["transform"]) for field in spec["fields"]]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +37,8 @@ def test_a_table_is_never_replaced_by_the_scores_of_itself(spark, refusal, sourc
 
 def test_files_are_never_written_into_the_folder_of_the_input_table(spark, refusal):
     folder = spark.table("ice.db.sales.files").first().file_path.rpartition("/")[0]
-    assert "overlaps" in refusal(f"{PREDICT} --table ice.db.sales --output {folder}")
+    assert "is not replaced" in refusal(f"{PREDICT} --table ice.db.sales --output {folder}")
+    assert "overlaps" in refusal(f"{PREDICT} --table ice.db.sales --output {folder}/scores")
 
 
 @pytest.mark.parametrize("layout", ["(code)", "(months(day), bucket(2, code))"])
@@ -41,12 +49,12 @@ def test_an_overwrite_replaces_every_row_and_keeps_the_partitioning(spark, comma
         f"CREATE TABLE {table} USING iceberg PARTITIONED BY {layout} TBLPROPERTIES ('team' = 'risk')"
         f" AS {ROWS} FROM range(10)"
     )
-    line = f"{PREDICT} --table ice.db.sales --output-table {table}"
+    line, before = f"{PREDICT} --table ice.db.sales --output-table {table}", partitioning(spark, table)
     # The first run changes the table's columns, and the second keeps them.
     for where, rows in (("amount>=0", 1000), ("code='1'", 250)):
         command(f"{line} --where {where}")
         assert spark.table(table).where("rule IS NOT NULL").count() == spark.table(table).count() == rows
-        assert partitioning(spark, table) == layout
+        assert partitioning(spark, table) == before != []
         assert spark.sql(f"SHOW TBLPROPERTIES {table} ('team')").first().value == "risk"
 
 
