@@ -42,7 +42,7 @@ def rank(peer: str, split: Split, positive: str) -> Ranked:
 
 
 def rank_with_categories(split: Split, positive: str) -> Ranked:
-    """XGBoost for a table too long for one-hot columns. It takes categories as they are, and is fitted once."""
+    """XGBoost for a table too long for one-hot columns. It takes categories as they are, in one fit."""
     (rows, labels), (test_rows, test_labels) = (_apart(part, positive) for part in split)
     model, seconds = timed(lambda: _fitted("XGBoost", rows, labels, enable_categorical=True))
     return Ranked(test_labels, model.predict_proba(test_rows)[:, 1], _size(model), seconds)

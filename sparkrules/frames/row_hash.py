@@ -38,8 +38,9 @@ def row_hashes(columns: Iterable[pa.Array], rows: int, seed: int) -> np.ndarray:
     hashes = np.full(rows, SPARK_HASH_SEED, np.uint64)
     _absorb(hashes, np.full(rows, seed, np.int64).view(np.uint64))
     listed = list(columns)
+    spread = map_in_threads if len(listed) > 1 else map
     for start in range(0, len(listed), 8):
-        for words in map_in_threads(_words, listed[start : start + 8]):
+        for words in spread(_words, listed[start : start + 8]):
             _absorb(hashes, words)
     return hashes.view(np.int64)
 

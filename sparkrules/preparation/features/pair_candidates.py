@@ -9,10 +9,10 @@ from sparkrules.frames.row_hash import row_hashes
 from sparkrules.preparation.features.probe import Probe
 
 MOST_COLUMNS = 2_000
-_MOST_GAINING, _MOST_ALIKE = 24, 8
+_MOST_GAINING, _MOST_ALIKE = 32, 12
 _LEAST_GAIN = 4.0
 """As a chi-square."""
-_ALIKE = 0.9
+_ALIKE = 0.8
 
 
 class Pair(NamedTuple):
@@ -27,6 +27,8 @@ def opposed(probe: Probe, names: Sequence[str]) -> list[Pair]:
 
     And pairs that are nearly alike, whose ranks are too coarse to show what their gap says.
     """
+    if len(names) < 2:
+        return []
     correlations = _correlations(np.vstack([probe.ranks(names), probe.members]), probe.weights)
     count = len(names)
     between, gains = correlations[:count, :count], np.zeros((count, count))
@@ -45,6 +47,8 @@ def agreeing(probe: Probe, names: Sequence[str]) -> list[Pair]:
 
     Each value gets a random sign in each row. Equal values multiply to 1, and the others cancel out.
     """
+    if len(names) < 2:
+        return []
     rows = len(probe.weights)
     salts = row_hashes([probe.positions], rows, 0) | 1
     signs = np.array(

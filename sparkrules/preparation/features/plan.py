@@ -115,4 +115,4 @@ class FeaturePlan:
 
 
 def _are_whole(numbers: np.ndarray) -> bool:
-    return not np.any(np.rint(numbers) < numbers) and not np.any(np.rint(numbers) > numbers)
+    return np.array_equal(np.rint(numbers), numbers, equal_nan=True)

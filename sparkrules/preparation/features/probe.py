@@ -30,7 +30,7 @@ class Probe:
         """Whole numbers, so that no sum depends on its order."""
         self.positions = pa.array(np.arange(len(kept)))
         self.members = class_members(labels[kept])
-        self._ranks: dict[str, np.ndarray] = {}
+        self._numbers: dict[str, np.ndarray] = {}
 
     @cached_property
     def class_weights(self) -> np.ndarray:
@@ -38,12 +38,13 @@ class Probe:
         return self.members * self.weights
 
     def numbers(self, name: str) -> np.ndarray:
-        return as_doubles(self.arrays[name])
+        if name not in self._numbers:
+            self._numbers[name] = as_doubles(self.arrays[name])
+        return self._numbers[name]
 
     def ranks(self, names: Sequence[str]) -> np.ndarray:
         """By column and row."""
-        self._ranks |= {name: centred_ranks(self.numbers(name)) for name in names if name not in self._ranks}
-        return np.array([self._ranks[name] for name in names])
+        return np.array([centred_ranks(self.numbers(name)) for name in names])
 
 
 def class_members(labels: np.ndarray) -> np.ndarray:
