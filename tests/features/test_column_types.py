@@ -75,6 +75,11 @@ def test_fields_of_structs_are_tested_at_any_depth(learn, as_arrow):
     assert model.transform(pd.DataFrame({"buyer": [{"country": "br"}, None]})).rule.eq("default").all()
 
 
+def test_text_among_dicts_is_not_taken_for_a_missing_struct(learn):
+    with pytest.raises(InputError, match="'buyer' has values that are not dicts"):
+        learn(CompactRules, pd.DataFrame({"buyer": [{"country": "br"}, '{"country": "de"}'], "y": [0, 1]}))
+
+
 def test_fields_can_be_named_in_options(learn):
     assert list(learn(CompactRules, buyers(), exclude=["buyer.home"]).training.columns) == ["buyer.country"]
     assert list(learn(CompactRules, buyers(), features=["buyer.home"]).training.columns) == [

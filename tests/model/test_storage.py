@@ -225,7 +225,9 @@ def load_sample(name, folder):
     return RuleModel.load(folder)
 
 
-@pytest.mark.parametrize("name", ["format_1/rules", "format_2/rules", "format_2/tiers", "format_2/card"])
+@pytest.mark.parametrize(
+    "name", ["format_1/rules", "format_2/rules", "format_2/tiers", "format_2/card", "format_2/terms"]
+)
 def test_a_file_of_each_format_version_still_loads(tmp_path, name):
     text = (Path(__file__).parent / f"{name}.txt").read_text(encoding="utf-8")
     assert load_sample(f"{name}.parquet", tmp_path) == RuleModel.parse(text)

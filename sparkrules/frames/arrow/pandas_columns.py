@@ -79,6 +79,8 @@ class PandasColumn:
         if self._series.dtype != object and self.keys:
             values = pd.arrays.ArrowExtensionArray(pc.struct_field(pa.array(self._series), [key]))
             return PandasColumn(pd.Series(values), name)
+        if not all(isinstance(row, dict) for row in self._series.dropna()):
+            raise InputError(f"Column {self._name!r} has values that are not dicts, and so no field {key!r}.")
         held = [row.get(key) if isinstance(row, dict) else None for row in self._series]
         return PandasColumn(pd.Series(held, dtype=object), name)
 
