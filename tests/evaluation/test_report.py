@@ -76,3 +76,10 @@ def test_every_form_of_an_unusual_evaluation_can_be_written(model, table):
     for text in (str(result), result.to_html(), result._repr_html_()):
         assert f"{len(table)} rows" in text
         assert "nan%" not in text
+
+
+def test_the_base_points_of_a_card_are_not_shown_as_covering_some_rows():
+    card = RuleModel.parse("IF x > 1 THEN +30 POINTS\nALWAYS -10 POINTS")
+    rows = pd.DataFrame({"x": [2] * 23 + [0] * 54, "label": [True] * 9 + [False] * 68})
+    base_row = card.evaluate(rows).to_html().partition("Always")[2].partition("</tr>")[0]
+    assert Page(base_row).text.split() == ["-10", "points"]

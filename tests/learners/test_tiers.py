@@ -23,6 +23,14 @@ def test_a_rare_class_gets_falling_tiers_by_default_and_a_note_says_so(tiers):
     assert set(tiers.columns) == {"income", "debt", "home"}
 
 
+def test_no_step_is_added_where_the_risk_is_flat():
+    model = CompactRules(label="bad").fit(loans(60_000))
+    assert {one.value for rule in model.rules for one in rule.conditions if one.column == "income"} == {
+        30,
+        60,
+    }
+
+
 def test_tiers_rank_nearly_as_the_true_odds_do(tiers):
     strained = (LATER.debt > 70) & (LATER.home == "rent")
     truth = (30 * (LATER.income <= 30) + 20 * (LATER.income <= 60) + 60 * strained).rank(pct=True)

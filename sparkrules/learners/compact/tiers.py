@@ -40,7 +40,8 @@ _HEAVIEST = 8
 _EFFORT = 0.4
 _COLUMN_COST = 1.3
 """Times the logarithm of the number of columns, since the best of many idle ones gains about that."""
-_STEP_DISCOUNT = 0.95
+_STEP_DISCOUNT = 0.8
+"""Leaves a further step on a graded column about a nat to gain, which is what its rate gains by chance."""
 _TUNING_PASSES, _RECOUNTS = 3, 2
 
 
