@@ -23,6 +23,7 @@ from sparkrules.search.rule_list import RuleList, commonest_class
 from sparkrules.search.trace import Trace
 
 _CLASSES_NAMED = 5
+_DATED = "tested only for being missing: it tells when the row happened"
 
 
 class Learner(Options, ABC):
@@ -124,7 +125,8 @@ class Learner(Options, ABC):
 
 def _treatments(bins: Sequence[ColumnBins]) -> dict[str, str]:
     """The amounts of a column come before its codes, and describe both."""
-    return {str(name): next(same).describe() for name, same in groupby(bins, key=lambda column: column.name)}
+    firsts = (next(same) for _, same in groupby(bins, key=lambda column: column.name))
+    return {str(one.name): _DATED if one.feature.is_dated else one.describe() for one in firsts}
 
 
 def _notes_on_classes(table: BinnedTable, found: RuleList, given: Iterable[Value]) -> list[str]:

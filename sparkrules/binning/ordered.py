@@ -66,8 +66,6 @@ class OrderedBins:
         return [Condition(self.name, below if literal.op == AT_MOST else above, self._value(edge))]
 
     def describe(self) -> str:
-        if self.feature.is_dated:
-            return "not bounded: it tells when the row happened"
         if not len(self.thresholds):
             return "unused: no threshold divides its values"
         return f"ordered, {len(self.thresholds) + 1} bins"

@@ -66,6 +66,14 @@ def test_storms_come_back_neither_as_dates_nor_as_ids_nor_as_month_and_day(learn
     assert any("No rule bounds 'at', 'id', 'year'" in note for note in model.training.notes)
 
 
+def test_no_rule_names_a_date_that_is_held_as_text(learn, rng):
+    days = times(rng, 100).dt.strftime("%Y-%m-%d")
+    frame = pd.DataFrame({"day": days, "y": days.between("2022-03-10", "2022-03-11")})
+    model = learn(CompactRules, frame)
+    assert not model.rules and "'day' holds dates as text" in model.training.notes[0]
+    assert columns_tested(learn(CompactRules, frame, features=["day"])) == {"day"}
+
+
 def test_a_trend_does_not_come_back_as_the_month(learn, rng):
     at = times(rng, 365, start="2022-07-01")
     assert not learn(CompactRules, pd.DataFrame({"at": at, "y": at > "2023-03-01"})).rules

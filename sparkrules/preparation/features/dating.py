@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparkrules.core.values import DAY
 from sparkrules.frames.arrow.terms import on_the_clock
 from sparkrules.preparation.features.probe import Probe, centred_ranks
 
 _BIRTH = re.compile(r"birth|(?<![a-z])(born|dob)(?![a-z])", re.IGNORECASE)
+_ISO_DATE = r"^\d{4}-\d\d-\d\d($|[T ]\d\d:)"
 _A_GENERATION = 25 * 365 * DAY
 _NEARLY_ALL, _LOOSELY = 0.98, 0.85
 _MONTHS = 12
@@ -48,6 +51,12 @@ def running_numbers(probe: Probe, numbers: Sequence[str], events: Sequence[str])
     return [name for name in numbers if clocks and is_running(probe.numbers(name))]
 
 
+def are_dates(texts: pa.Array) -> bool:
+    """As `read_csv` leaves them. The first value settles most columns."""
+    present = texts.drop_null()
+    return all(pc.all(pc.match_substring_regex(some, _ISO_DATE)).as_py() for some in (present[:1], present))
+
+
 def follows(values: np.ndarray, clock: np.ndarray) -> bool:
     """Whether their rank correlation is nearly as strong as their ties allow."""
     both = ~np.isnan(values) & ~np.isnan(clock)
@@ -56,12 +65,19 @@ def follows(values: np.ndarray, clock: np.ndarray) -> bool:
     return shared > max(_NEARLY_ALL * min(spreads), _LOOSELY * np.sqrt(np.prod(spreads)))
 
 
-def dating_notes(dated: Sequence[str]) -> list[str]:
+def dating_notes(dated: Sequence[str], written: Sequence[str]) -> list[str]:
+    """`written` are the columns of dates as text."""
+    notes = [
+        f"Column {name!r} holds dates as text. No rule names them, since they will not come again. "
+        "Convert it to dates or times to learn from their parts, or name it in features."
+        for name in written
+    ]
     if not dated:
-        return []
+        return notes
     return [
+        *notes,
         f"No rule bounds {', '.join(map(repr, dated))}: a bound on the time of the event, or on a number "
-        "that follows it, would not hold on later rows. To allow one, name the column in features."
+        "that follows it, would not hold on later rows. To allow one, name the column in features.",
     ]
 
 

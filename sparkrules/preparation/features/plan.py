@@ -14,7 +14,7 @@ from sparkrules.core.types import TIMES, UNORDERED, is_number, type_of_arrow
 from sparkrules.frames.arrow.terms import on_the_clock
 from sparkrules.frames.protocol import Frame
 from sparkrules.options import Options
-from sparkrules.preparation.features.dating import dating_notes, event_times, running_numbers
+from sparkrules.preparation.features.dating import are_dates, dating_notes, event_times, running_numbers
 from sparkrules.preparation.features.pair_candidates import MOST_COLUMNS
 from sparkrules.preparation.features.pairs import PairSearch
 from sparkrules.preparation.features.probe import Probe, class_members
@@ -37,7 +37,11 @@ class FeaturePlan:
             if codes and name in self._types and name not in self._numbers:
                 raise InputError(f"The option codes names {name!r}, which does not hold amounts.")
         self._dated = self._find_dated()
-        self.notes = dating_notes(self._dated)
+        named = {*(options.features or ()), *options.categorical}
+        texts = (name for name, kind in self._types.items() if kind == "string" and name not in named)
+        written = [name for name in texts if are_dates(sample.features[name])]
+        self.notes = dating_notes(self._dated, written)
+        self._dated += written
         self.features = list(map(self._of_column, self._types))
         if options.derive and sample.labels.min() < sample.labels.max():
             derived = [*self._time_parts(), *self._pairs()]
@@ -59,7 +63,8 @@ class FeaturePlan:
     def _of_column(self, name: str) -> Feature:
         ops, order = self._options.ops_of(name), self._frame.order_of(name)
         if name in self._dated:
-            return Feature(name, [op for op in ops if op in NULL_OPS], is_dated=True)
+            null_tests = [op for op in ops if op in NULL_OPS]
+            return Feature(name, null_tests, is_categorical=self._types[name] == "string", is_dated=True)
         if order and name not in self._categorical and set(ops) & set(ORDER_OPS):
             return Feature(name, ops, order=order)
         if name in self._categorical or self._types[name] in UNORDERED:
