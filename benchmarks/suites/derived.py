@@ -33,7 +33,7 @@ def _flights(run: Run) -> None:
     flights = _read_flights(run).sample(frac=run.scale, random_state=0)
     flights[LABEL] = (flights.pop("delay") > 15).astype(str)
     is_later, clock = flights["date"] >= _FIRST_TESTED, flights["date"].dt
-    by_hand = flights.drop(columns="date").assign(hour=clock.hour, weekday=clock.weekday)
+    by_hand = flights.drop(columns="date").assign(hour=clock.hour, weekday=clock.day_of_week)
     by_hand = by_hand.astype({"origin": "category", "destination": "category"})
     raw, made = (Split(frame[~is_later], frame[is_later]) for frame in (flights, by_hand))
     rows, card = Table("Flights", *RANKING_HEADINGS), over_folds([rank("scorecard", raw, "True")])

@@ -76,7 +76,7 @@ def test_a_column_named_like_a_term_is_a_column(learn, rng):
     model = learn(CompactRules, frame.assign(y=frame["paid - due"] > 0), target=True)
     assert conditions(model) == {"`paid - due` > 0"}
     with pytest.raises(InputError, match="both a column's name and an expression"):
-        RuleModel.parse("IF `a - b` > 1 AND a - b > 1 THEN 1\nELSE 0")
+        RuleModel.parse("IF `a - b` > 1 AND a - b > 1 THEN 1\nELSE 0", "a int, b int, `a - b` int")
 
 
 @pytest.mark.parametrize(

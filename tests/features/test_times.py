@@ -17,7 +17,7 @@ def times(rng, days, rows=6_000, start="2022-01-01"):
     ("part", "is_bad"),
     [
         ("hour", lambda at: at.hour < 5),
-        ("weekday", lambda at: at.weekday > 4),
+        ("weekday", lambda at: at.day_of_week > 4),
         ("day", lambda at: at.day <= 10),
         ("month", lambda at: at.month == 12),
     ],

@@ -15,7 +15,7 @@ from sparkrules.frames.arrow.arrays import standardize
 
 _MOST_FIELDS = 200
 """Dicts with more keys than this hold data in their keys, as a map does."""
-_PERIODS_OF_DAYS = tuple("YAQMWDB")
+_PERIODS_OF_DAYS = tuple(f"period[{unit}" for unit in "YAQMWDB")
 
 
 def is_banded(dtype: Any) -> bool:
@@ -51,7 +51,7 @@ class PandasColumn:
                 kinds = set(map(type, series.dropna()))
                 if any(issubclass(kind, datetime) for kind in kinds):
                     raise TypeError("it mixes dates with times")
-            if isinstance(self._held, pd.PeriodDtype) and self._held.freq.name.startswith(_PERIODS_OF_DAYS):
+            if str(self._held).startswith(_PERIODS_OF_DAYS):
                 values = values.cast(pa.date32())
             return standardize(values)
         except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
