@@ -41,10 +41,10 @@ def rank(peer: str, split: Split, positive: str) -> Ranked:
     return Ranked(test_labels, model.predict_proba(encoder.transform(test_rows))[:, 1], _size(model), seconds)
 
 
-def rank_with_categories(split: Split, positive: str) -> Ranked:
+def rank_with_categories(split: Split, positive: str, rounds: int) -> Ranked:
     """XGBoost for a table too long for one-hot columns. It takes categories as they are, in one fit."""
     (rows, labels), (test_rows, test_labels) = (_apart(part, positive) for part in split)
-    model, seconds = timed(lambda: _fitted("XGBoost", rows, labels, enable_categorical=True))
+    model, seconds = timed(lambda: _fitted("XGBoost", rows, labels, enable_categorical=True, n_estimators=rounds))
     return Ranked(test_labels, model.predict_proba(test_rows)[:, 1], _size(model), seconds)
 
 
@@ -71,9 +71,8 @@ def _fitted(peer: str, rows: np.ndarray, labels: np.ndarray, **settings: Any) ->
     rows, stop_rows, labels, stop_labels = train_test_split(
         rows, labels, test_size=0.15, stratify=labels, random_state=0
     )
-    booster = XGBClassifier(
-        n_estimators=2000, max_depth=5, learning_rate=0.1, early_stopping_rounds=30, **settings
-    )
+    booster = XGBClassifier(n_estimators=2000, max_depth=5, learning_rate=0.1, early_stopping_rounds=30)
+    booster.set_params(**settings)
     return booster.fit(rows, labels, eval_set=[(stop_rows, stop_labels)], verbose=False)
 
 

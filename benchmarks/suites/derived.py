@@ -38,7 +38,10 @@ def _flights(run: Run) -> None:
     raw, made = (Split(frame[~is_later], frame[is_later]) for frame in (flights, by_hand))
     rows, card = Table("Flights", *RANKING_HEADINGS), over_folds([rank("scorecard", raw, "True")])
     rows.row("Scorecard, raw", *card)
-    rows.row("XGBoost, by hand", *(boosting := over_folds([rankers.rank_with_categories(made, "True")])))
+    rows.row("Scorecard, by hand", *over_folds([rank("scorecard", made, "True", derive=False)]))
+    for rounds in (100, 2_000):
+        boosting = over_folds([rankers.rank_with_categories(made, "True", rounds)])
+        rows.row(f"XGBoost, by hand, up to {rounds:,} rounds", *boosting)
     rules = make_learner("scorecard").fit(raw.train).rules
     judge = Verdicts().judge
     judge("Flights: AUC under XGBoost's", boosting.auc - card.auc, at_most(0.015))

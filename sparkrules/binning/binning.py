@@ -27,14 +27,13 @@ from sparkrules.binning.literals import (
 )
 from sparkrules.binning.ordered import OrderedBins
 from sparkrules.binning.special_codes import AmountBins
-from sparkrules.core.compiled import compiled, map_in_threads
+from sparkrules.core.compiled import ROWS_WORTH_THREADS, compiled, map_in_threads
 from sparkrules.core.rules import Condition
 from sparkrules.core.terms import PAIRS, op_of
 from sparkrules.core.zones import DEFAULT_ZONE
 from sparkrules.frames.arrow.terms import values_of
 
 ColumnBins = OrderedBins | CategoryBins
-ROWS_WORTH_THREADS = 20_000
 _NULL_TESTS = {IS_NULL: "is null", NOT_NULL: "is not null"}
 
 

@@ -17,6 +17,7 @@ from numba.extending import register_jitable
 
 from sparkrules.core.resources import usable_cores
 
+ROWS_WORTH_THREADS = 20_000
 _MOST_THREADS = 8
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from xxhash import xxh64_intdigest
 
-from sparkrules.core.compiled import compiled, map_in_threads
+from sparkrules.core.compiled import ROWS_WORTH_THREADS, compiled, map_in_threads
 from sparkrules.core.types import ColumnType
 from sparkrules.frames.arrow.arrays import as_numbers
 from sparkrules.frames.long_texts import SPARK_HASH_SEED
@@ -38,7 +38,7 @@ def row_hashes(columns: Iterable[pa.Array], rows: int, seed: int) -> np.ndarray:
     hashes = np.full(rows, SPARK_HASH_SEED, np.uint64)
     _absorb(hashes, np.full(rows, seed, np.int64).view(np.uint64))
     listed = list(columns)
-    spread = map_in_threads if len(listed) > 1 else map
+    spread = map_in_threads if len(listed) > 1 and rows > ROWS_WORTH_THREADS else map
     for start in range(0, len(listed), 8):
         for words in spread(_words, listed[start : start + 8]):
             _absorb(hashes, words)

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkrules.binning.binning import ROWS_WORTH_THREADS, Binning, ColumnBins
+from sparkrules.binning.binning import Binning, ColumnBins
 from sparkrules.binning.categories import CategoryBins, fit_categories
 from sparkrules.binning.edges import Resolution
 from sparkrules.binning.features import Feature
 from sparkrules.binning.grades import as_grades, places_in_order
 from sparkrules.binning.ordered import OrderedBins, fit_ordered, with_strict_bound_at
 from sparkrules.binning.special_codes import AmountBins, is_code
-from sparkrules.core.compiled import map_in_threads
+from sparkrules.core.compiled import ROWS_WORTH_THREADS, map_in_threads
 from sparkrules.core.errors import TABLE_CHANGED, InputError
 from sparkrules.core.names import ORDER_OPS
 from sparkrules.core.terms import DIFFERENCE, RATIO, op_of

@@ -74,6 +74,18 @@ def test_no_rule_names_a_date_that_is_held_as_text(learn, rng):
     assert columns_tested(learn(CompactRules, frame, features=["day"])) == {"day"}
 
 
+def test_spells_of_weather_do_not_come_back_as_the_day_of_the_month(rng):
+    tried = []
+    for _ in range(20):
+        at, weather = times(rng, 120, rows=30_000), np.convolve(rng.normal(size=123), np.ones(4), "valid")
+        chances = 0.3 + 0.05 * weather[at.dt.day_of_year - 1]
+        model = Ripper(label="y", max_rules=0).fit(
+            pd.DataFrame({"at": at, "y": rng.random(len(at)) < chances})
+        )
+        tried.append("day(at)" in model.training.columns)
+    assert sum(tried) <= 2
+
+
 def test_a_trend_does_not_come_back_as_the_month(learn, rng):
     at = times(rng, 365, start="2022-07-01")
     assert not learn(CompactRules, pd.DataFrame({"at": at, "y": at > "2023-03-01"})).rules

@@ -31,7 +31,9 @@ class PairSearch:
     def best(self) -> list[Term]:
         """Of all that were tried, few enough that they hardly slow the learner."""
         chosen, uses = list[Term](), Counter[str]()
-        for term in sorted(self._gains, key=lambda term: -round(self._gains[term], 6)):
+        for term in sorted(
+            filter(self._gains.get, self._gains), key=lambda term: -round(self._gains[term], 6)
+        ):
             if len(chosen) < _MOST_TERMS and all(uses[name] < _MOST_PER_COLUMN for name in term.operands):
                 chosen.append(term)
                 uses.update(term.operands)
@@ -44,10 +46,10 @@ class PairSearch:
                 tried = dict(_arithmetic({left: columns[0].values, right: columns[1].values}))
             cuts = {term: SortedColumn(values).best_cut(weights) for term, values in tried.items()}
             best, difference = max(cuts, key=lambda term: _merit(term, cuts[term])), next(iter(cuts))
-            # Where all that matters is which is larger, a ratio can win only by chance.
-            by_sign = SortedColumn(np.sign(tried[difference])).best_cut(weights).strength
-            term = difference if by_sign + _OVER_CHANCE > cuts[best].strength else best
-            self._judge(term, cuts[best].strength, [columns], weights, len(names))
+            if gain := self._gain(cuts[best].strength, [columns], weights, len(names)):
+                # Where all that matters is which is larger, a ratio can win only by chance.
+                by_sign = SortedColumn(np.sign(tried[difference])).best_cut(weights).strength
+                self._gains[difference if by_sign + _OVER_CHANCE > cuts[best].strength else best] = gain
 
     def try_gaps(self, names: Sequence[str], dated: Collection[str]) -> None:
         for left, right in islice(combinations(names, 2), _MOST_GAPS):
@@ -59,13 +61,15 @@ class PairSearch:
             if not any(follows(gaps.values, times[name]) for name in times if name in dated):
                 usable = [SortedColumn(times[name] * (name not in dated)) for name in times]
                 strengths = [gaps.best_cut(weights).strength for weights in self._weights]
-                self._judge(term, max(strengths), [usable], self._weights[np.argmax(strengths)], len(names))
+                weights = self._weights[np.argmax(strengths)]
+                self._gains[term] = self._gain(max(strengths), [usable], weights, len(names))
 
     def try_equalities(self, names: Sequence[str], ordered: Collection[str]) -> None:
         for left, right, label in agreeing(self._probe, names):
             term, weights = Term(EQUALITY, left, right), self._weights[label]
             readings = self._readings(term.operands, ordered, weights)
-            self._judge(term, self._column(term).best_cut(weights).strength, readings, weights, len(names))
+            strength = self._column(term).best_cut(weights).strength
+            self._gains[term] = self._gain(strength, readings, weights, len(names))
 
     def _readings(
         self, names: Sequence[str], ordered: Collection[str], weights: np.ndarray
@@ -76,18 +80,14 @@ class PairSearch:
         if all(name in ordered for name in names):
             yield list(map(self._sorted, names))
 
-    def _judge(
-        self,
-        term: Term,
-        strength: float,
-        readings: Iterable[Sequence[SortedColumn]],
-        weights: np.ndarray,
-        columns: int,
-    ) -> None:
-        if strength > 2 * math.log(columns**2 * len(self._weights)) + _OVER_CHANCE:
-            raw = max(best_of_two(left, right, weights) for left, right in readings)
-            if strength > raw + _OVER_RAW:
-                self._gains[term] = strength - raw
+    def _gain(
+        self, strength: float, readings: Iterable[Sequence[SortedColumn]], weights: np.ndarray, columns: int
+    ) -> float:
+        """Over two conditions on the columns, or 0 if that is no more than chance would give."""
+        if strength <= 2 * math.log(columns**2 * len(self._weights)) + _OVER_CHANCE:
+            return 0.0
+        gain = strength - max(best_of_two(left, right, weights) for left, right in readings)
+        return gain if gain > _OVER_RAW else 0.0
 
     def _column(self, term: Term) -> SortedColumn:
         return SortedColumn(as_doubles(values_of(term, self._probe.arrays, self._zone)))

@@ -18,6 +18,8 @@ _LEAST_Z = {"hour": 3.0, "weekday": 3.0, "day": 3.5, "month": 3.0}
 _MOST_BLOCKS = 24
 """Runs of whole cycles, within each of which the values are compared. A trend then shows as nothing."""
 _JUMPS_OF_ONE_EVENT = 2
+_DAYS_OF_A_SPELL = 4
+"""Neighbouring days are alike, so a stretch of the month says less than as many days apart would."""
 
 
 def recurring_steps(part: str, micros: np.ndarray, members: np.ndarray, weights: np.ndarray) -> set[int]:
@@ -32,7 +34,7 @@ def recurring_steps(part: str, micros: np.ndarray, members: np.ndarray, weights:
     places, steps = blocks * shape[1] + values, set[int]()
     for is_member in members:
         rates = np.bincount(cell_of_row, weights * is_member) / rows
-        precision = _precision(rates, rows)
+        precision = _precision(rates, rows, _DAYS_OF_A_SPELL if part == "day" else 1)
         tables = (np.bincount(places, amount, np.prod(shape)) for amount in (precision * rates, precision))
         sums, totals = (table.reshape(shape) for table in tables)
         steps.update(_steps(sums, totals, values.min(), shape[1], _LEAST_Z[part]))
@@ -46,14 +48,16 @@ def _cells(part: str, micros: np.ndarray) -> tuple[np.ndarray, ...]:
     return np.unique(cells, return_index=True, return_inverse=True)
 
 
-def _precision(rates: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Per cell, one over the variance of its rate: that of its rows, plus that between neighbouring cells."""
+def _precision(rates: np.ndarray, rows: np.ndarray, run: int) -> np.ndarray:
+    """Per cell, one over the variance of its rate: that of its rows, plus that between runs of cells."""
     share = (rates * rows).sum() / rows.sum()
     sampling = max(share * (1 - share), 1e-12) / rows
-    jumps = np.diff(rates) ** 2
-    usual = np.argsort(jumps, kind="stable")[:-_JUMPS_OF_ONE_EVENT]
-    excess = (jumps - sampling[1:] - sampling[:-1])[usual]
-    return 1 / (sampling + max(excess.sum() / max(2 * len(usual), 1), 0))
+    if len(rates) < 2 * run:
+        return 1 / sampling
+    signs = np.repeat([1.0, -1.0], run)
+    jumps, expected = np.convolve(rates, signs, "valid") ** 2, np.convolve(sampling, signs**2, "valid")
+    usual = np.argsort(jumps, kind="stable")[: -_JUMPS_OF_ONE_EVENT * run]
+    return 1 / (sampling + max((jumps - expected)[usual].sum() / max(2 * run * len(usual), 1), 0))
 
 
 def _steps(sums: np.ndarray, totals: np.ndarray, low: int, end: int, least_z: float) -> Iterator[int]:
