@@ -44,7 +44,9 @@ def rank(peer: str, split: Split, positive: str) -> Ranked:
 def rank_with_categories(split: Split, positive: str, rounds: int) -> Ranked:
     """XGBoost for a table too long for one-hot columns. It takes categories as they are, in one fit."""
     (rows, labels), (test_rows, test_labels) = (_apart(part, positive) for part in split)
-    model, seconds = timed(lambda: _fitted("XGBoost", rows, labels, enable_categorical=True, n_estimators=rounds))
+    model, seconds = timed(
+        lambda: _fitted("XGBoost", rows, labels, enable_categorical=True, n_estimators=rounds)
+    )
     return Ranked(test_labels, model.predict_proba(test_rows)[:, 1], _size(model), seconds)
 
 
