@@ -56,7 +56,7 @@ def test_nanosecond_times_are_learned_from_and_copied(command, tmp_path, zone):
     times = pa.array([datetime(1969, 12, 31, 23, 59, second, 1) for second in range(60)])
     table = {"at": times.cast(pa.timestamp("ns", zone)), "late": [second > 39 for second in range(60)]}
     pq.write_table(pa.table(table), tmp_path / "t.parquet")
-    command("train ~/t.parquet --label late --model ~/model")
+    command("train ~/t.parquet --label late --features at --model ~/model")
     assert RuleModel.load(tmp_path / "model").columns == {"at": "timestamp" if zone else "timestamp_ntz"}
     command("predict ~/t.parquet --model ~/model --output ~/out")
     scored = pq.read_table(tmp_path / "out")

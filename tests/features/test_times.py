@@ -63,7 +63,7 @@ def test_storms_come_back_neither_as_dates_nor_as_ids_nor_as_month_and_day(learn
     frame = pd.DataFrame({"at": at, "id": np.arange(len(at)), "year": at.dt.year, "x": rng.random(len(at))})
     model = learn(learner, frame.assign(y=in_storm | (frame.x > 0.8)))
     assert columns_tested(model) == {"x"}
-    assert any("No rule bounds 'at', 'id', 'year'" in note for note in model.training.notes)
+    assert any("Rules do not bound 'at', 'id', 'year'" in note for note in model.training.notes)
 
 
 def test_no_rule_names_a_date_that_is_held_as_text(learn, rng):

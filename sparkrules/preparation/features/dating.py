@@ -68,7 +68,7 @@ def follows(values: np.ndarray, clock: np.ndarray) -> bool:
 def dating_notes(dated: Sequence[str], written: Sequence[str]) -> list[str]:
     """`written` are the columns of dates as text."""
     notes = [
-        f"Column {name!r} holds dates as text. No rule names them, since they will not come again. "
+        f"Column {name!r} holds dates as text. Rules name none, since they will not come again. "
         "Convert it to dates or times to learn from their parts, or name it in features."
         for name in written
     ]
@@ -76,7 +76,7 @@ def dating_notes(dated: Sequence[str], written: Sequence[str]) -> list[str]:
         return notes
     return [
         *notes,
-        f"No rule bounds {', '.join(map(repr, dated))}: a bound on the time of the event, or on a number "
+        f"Rules do not bound {', '.join(map(repr, dated))}: a bound on the time of the event, or on a number "
         "that follows it, would not hold on later rows. To allow one, name the column in features.",
     ]
 
