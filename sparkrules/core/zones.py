@@ -9,6 +9,6 @@ DEFAULT_ZONE = "UTC"
 
 def checked_zone(name: str) -> str:
     try:
-        return ZoneInfo(name).key
+        return name if name == DEFAULT_ZONE else ZoneInfo(name).key
     except (KeyError, ValueError, TypeError, OSError):
         raise InputError(f"{name!r} is not a time zone such as 'Europe/Paris' or 'UTC'.") from None
