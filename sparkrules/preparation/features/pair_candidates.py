@@ -13,6 +13,7 @@ _MOST_GAINING, _MOST_ALIKE = 32, 12
 _LEAST_GAIN = 4.0
 """As a chi-square."""
 _ALIKE = 0.8
+_MANY_COLUMNS = 100
 
 
 class Pair(NamedTuple):
@@ -59,10 +60,10 @@ def agreeing(probe: Probe, names: Sequence[str]) -> list[Pair]:
         float,
     )
     weights, gains = probe.weights, np.zeros((len(names), len(names)))
-    labels, overall = np.zeros(gains.shape, int), (signs * weights) @ signs.T / weights.sum()
+    labels, overall = np.zeros(gains.shape, int), _products(signs, weights) / weights.sum()
     for label, own in enumerate(probe.class_weights):
         members, share = own > 0, own.sum() / weights.sum()
-        excess = (signs[:, members] * own[members]) @ signs[:, members].T - own.sum() * overall
+        excess = _products(signs[:, members], own[members]) - own.sum() * overall
         gain = excess**2 / max(own.sum() * (1 - share), 1)
         labels[gain > gains], gains = label, np.maximum(gain, gains)
     places = _highest(gains, _LEAST_GAIN, _MOST_GAINING)
@@ -72,10 +73,15 @@ def agreeing(probe: Probe, names: Sequence[str]) -> list[Pair]:
 
 
 def _correlations(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    sums = columns @ weights
-    products = (columns * weights) @ columns.T - np.outer(sums, sums) / weights.sum()
+    sums = (columns * weights).sum(axis=1)
+    products = _products(columns, weights) - np.outer(sums, sums) / weights.sum()
     spreads = np.sqrt(np.maximum(products.diagonal(), 1e-9))
     return products / np.outer(spreads, spreads)
+
+
+def _products(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """By BLAS only if there are many: its threads spin on afterwards, and slow a small fit by a quarter."""
+    return np.einsum("ik,jk->ij", columns * weights, columns, optimize=len(columns) > _MANY_COLUMNS)
 
 
 def _highest(scores: np.ndarray, least: float, most: int) -> list[tuple[int, int]]:
