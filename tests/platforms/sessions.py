@@ -21,6 +21,7 @@ EVENTS = """
                  CAST(nullif(pmod(hash(id, 5), 8), 0) AS FLOAT) AS score
           FROM range(0, 3000, 1, 2))
 """
+FEATURES = ["at", "day", "price", "shop", "score"]  # Named, so that rules may bound the times.
 SESSIONS = [("true", "UTC"), ("false", "America/New_York"), ("true", "Asia/Kathmandu")]
 
 
@@ -31,7 +32,8 @@ def fit_in_each_session(spark, folder):
         spark.conf.set("spark.sql.ansi.enabled", ansi)
         spark.conf.set("spark.sql.session.timeZone", zone)
         events = spark.sql(EVENTS)
-        learner = CompactRules(label="label", collect_limit_mb=0 if zone == "America/New_York" else 64)
+        limit = 0 if zone == "America/New_York" else 64
+        learner = CompactRules(label="label", features=FEATURES, collect_limit_mb=limit)
         learner.fit(events).save(folder / f"learned{number}", spark=spark)
         wrong.append(other.transform(events).where("prediction != label").count())
     return wrong

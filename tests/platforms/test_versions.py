@@ -7,13 +7,13 @@ import pytest
 from sparkrules import CompactRules, RuleModel
 from tests.platforms.environments import CHECKOUT, prepare
 from tests.platforms.processes import isolated, run
-from tests.platforms.sessions import EVENTS, SESSIONS, fit_in_each_session
+from tests.platforms.sessions import EVENTS, FEATURES, SESSIONS, fit_in_each_session
 
 
 @pytest.fixture
 def given(spark, tmp_path):
-    model = CompactRules(label="label").fit(spark.sql(EVENTS))
-    assert set(model.columns) == {"at", "day", "price", "shop", "score"}
+    model = CompactRules(label="label", features=FEATURES).fit(spark.sql(EVENTS))
+    assert set(model.columns) == set(FEATURES)
     model.save(tmp_path / "given", spark=spark)
     yield model
     spark.conf.unset("spark.sql.ansi.enabled")
